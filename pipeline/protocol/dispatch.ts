@@ -1,0 +1,100 @@
+import { InputError, messageOf } from "../errors.ts";
+import {
+  type Answer,
+  type ErrorReply,
+  errorReply,
+  type KeyframeReply,
+  okReply,
+  type Reply,
+  type TimelineReply,
+  type Transaction,
+} from "./replies.ts";
+import {
+  type AskRequest,
+  type KeyframeRequest,
+  parseAskRequest,
+  parseKeyframeRequest,
+  parseStatusRequest,
+  parseTimelineRequest,
+  quoted,
+  type TimelineRequest,
+  transactionOf,
+} from "./requests.ts";
+
+export const MAX_REQUEST_BYTES: number = 64 * 1024;
+/** A refused request up to this size is still read for its transaction, so its sender hears why. */
+const MAX_SEARCHED_BYTES: number = 1024 * 1024;
+
+export interface Verbs {
+  ask(request: AskRequest): Promise<Answer>;
+  keyframe(request: KeyframeRequest): Promise<KeyframeReply>;
+  timeline(request: TimelineRequest): Promise<TimelineReply>;
+  status(): Promise<object>;
+}
+
+type Handler = (verbs: Verbs, body: unknown) => Promise<object>;
+
+const HANDLERS: Record<keyof Verbs, Handler> = {
+  ask: (verbs: Verbs, body: unknown): Promise<object> => verbs.ask(parseAskRequest(body)),
+  keyframe: (verbs: Verbs, body: unknown): Promise<object> => verbs.keyframe(parseKeyframeRequest(body)),
+  timeline: (verbs: Verbs, body: unknown): Promise<object> => verbs.timeline(parseTimelineRequest(body)),
+  status: (verbs: Verbs, body: unknown): Promise<object> => {
+    parseStatusRequest(body);
+    return verbs.status();
+  },
+};
+
+/** Runs one request. Never rejects: every failure becomes an error reply. */
+export async function dispatch(verbs: Verbs, verb: string, payload: Uint8Array | string): Promise<Reply> {
+  if (!isVerb(verb)) {
+    return refuse(payload, `unknown verb ${quoted(verb)} (known: ${Object.keys(HANDLERS).join(", ")})`);
+  }
+  if (Buffer.byteLength(payload) > MAX_REQUEST_BYTES) {
+    return refuse(payload, `request: expected at most ${MAX_REQUEST_BYTES / 1024} KiB`);
+  }
+  let transaction: Transaction | undefined;
+  try {
+    const body = bodyOf(textOf(payload), verb === "ask");
+    transaction = transactionOf(body);
+    return okReply(await HANDLERS[verb](verbs, body), transaction);
+  } catch (error) {
+    return errorReply(messageOf(error), transaction);
+  }
+}
+
+/** The reply to a request that will not be run, with its transaction if that can be read. */
+export function refuse(payload: Uint8Array | string, reason: string): ErrorReply {
+  if (Buffer.byteLength(payload) > MAX_SEARCHED_BYTES) return errorReply(reason);
+  try {
+    return errorReply(reason, transactionOf(bodyOf(textOf(payload), false)));
+  } catch {
+    return errorReply(reason);
+  }
+}
+
+function isVerb(verb: string): verb is keyof Verbs {
+  return Object.hasOwn(HANDLERS, verb);
+}
+
+/** Trimming also drops a byte order mark. */
+function textOf(payload: Uint8Array | string): string {
+  if (typeof payload === "string") return payload.trim();
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(payload).trim();
+  } catch {
+    throw new InputError("request: expected UTF-8 text");
+  }
+}
+
+function bodyOf(text: string, plainTextIsQuestion: boolean): unknown {
+  if (text === "") return {};
+  if (!/^[{[]/.test(text)) {
+    if (plainTextIsQuestion) return { question: text };
+    throw new InputError("request: expected a JSON object");
+  }
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw new InputError(`request: invalid JSON (${messageOf(error)})`);
+  }
+}
