@@ -1,0 +1,11 @@
+#pragma once
+
+#include <napi.h>
+
+namespace lookback {
+
+void exportPixels(Napi::Object exports);
+void exportVectors(Napi::Object exports);
+void exportKvCache(Napi::Object exports);
+
+}  // namespace lookback
