@@ -1,0 +1,124 @@
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { extname, join } from "node:path";
+
+export type Rgb = readonly [number, number, number];
+export interface RgbImage {
+  data: Uint8Array;
+  width: number;
+  height: number;
+}
+
+export const RED: Rgb = [255, 0, 0];
+export const GREEN: Rgb = [0, 255, 0];
+export const BLUE: Rgb = [0, 0, 255];
+export const WHITE: Rgb = [255, 255, 255];
+
+const H264 = "video/x-raw,format=I420 ! openh264enc bitrate=2000000 ! h264parse";
+const FORMATS: Record<string, { video: string; audio: string; muxer: string }> = {
+  ".mp4": { video: H264, audio: "avenc_aac", muxer: "mp4mux" },
+  ".webm": { video: "vp8enc deadline=1 target-bitrate=2000000", audio: "opusenc", muxer: "webmmux" },
+  ".avi": { video: "jpegenc", audio: "audio/x-raw,format=S16LE", muxer: "avimux" },
+};
+
+export interface VideoOptions {
+  width?: number;
+  height?: number;
+  fps?: number;
+  /** Rounded to whole frames. */
+  seconds?: number;
+  /** The colour of one pixel. The default is `quadrants`. */
+  paint?: (x: number, y: number, frame: { width: number; height: number; timeS: number }) => Rgb;
+  /** How far a player must turn the picture clockwise. MP4 only. */
+  rotation?: 90 | 180 | 270;
+  /** Such as "2/1". */
+  pixelAspect?: string;
+  /** Adds a tone of this length. */
+  audioSeconds?: number;
+  /** Such as "faststart=true" (MP4) or "streamable=true" (WebM without a duration). */
+  muxerOptions?: string;
+}
+
+/** Red and green above, blue and white below: any turn or mirror shows. */
+export const quadrants: NonNullable<VideoOptions["paint"]> = (x, y, { width, height }) => {
+  if (y < height / 2) return x < width / 2 ? RED : GREEN;
+  return x < width / 2 ? BLUE : WHITE;
+};
+
+/** Writes a video, by default 2 s of 160×120 at 10 fps. The extension (.mp4, .webm, .avi) picks the format. */
+export function makeVideo(path: string, options: VideoOptions = {}) {
+  const { width = 160, height = 120, fps = 10, seconds = 2, paint = quadrants } = options;
+  const frameCount = Math.round(seconds * fps);
+  const pixels = Buffer.alloc(frameCount * width * height * 4);
+  for (let index = 0, offset = 0; index < frameCount; index++) {
+    const frame = { width, height, timeS: index / fps };
+    for (let y = 0; y < height; y++) {
+      for (let x = 0; x < width; x++, offset += 4) pixels.set(paint(x, y, frame), offset);
+    }
+  }
+  const format = formatOf(path);
+  const description = [
+    `filesrc location=pixels ! rawvideoparse format=rgbx width=${width} height=${height}`,
+    `framerate=${fps}/1 pixel-aspect-ratio=${options.pixelAspect ?? "1/1"}`,
+    `! videoconvert ! ${format.video}`,
+    options.rotation ? `! taginject tags=image-orientation=rotate-${options.rotation}` : "",
+    `! queue ! ${format.muxer} name=mux ${options.muxerOptions ?? ""} ! filesink location=output`,
+    options.audioSeconds ? `${tone(options.audioSeconds)} ! ${format.audio} ! queue ! mux.` : "",
+  ];
+  return render(path, description.join(" "), pixels);
+}
+
+/** Writes one second of a tone and no picture. */
+export function makeAudioOnly(path: string) {
+  const { audio, muxer } = formatOf(path);
+  return render(path, `${tone(1)} ! ${audio} ! ${muxer} ! filesink location=output`);
+}
+
+/** Copies the first `fraction` of a file, as an interrupted transfer would. */
+export function makeTruncated(path: string, original: string, fraction = 0.5) {
+  const bytes = readFileSync(original);
+  writeFileSync(path, bytes.subarray(0, Math.floor(bytes.length * fraction)));
+  return path;
+}
+
+/** Runs a pipeline that ends in `filesink location=output`, so that `path` needs no quoting. */
+export function render(path: string, description: string, pixels: Uint8Array = new Uint8Array()) {
+  const folder = mkdtempSync(join(tmpdir(), "lookback-footage-"));
+  try {
+    writeFileSync(join(folder, "pixels"), pixels);
+    execFileSync("gst-launch-1.0", ["-q", ...description.split(/\s+/).filter(Boolean)], {
+      cwd: folder,
+      stdio: "pipe",
+      timeout: 60_000,
+    });
+    writeFileSync(path, readFileSync(join(folder, "output")));
+    return path;
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+/** The colour at a point given as fractions of the width and height. */
+export function colourAt(image: RgbImage, across: number, down: number): Rgb {
+  const offset = (Math.floor(down * image.height) * image.width + Math.floor(across * image.width)) * 3;
+  return [image.data[offset]!, image.data[offset + 1]!, image.data[offset + 2]!];
+}
+
+/** The pure colour in the middle of each quadrant, in reading order. */
+export function quadrantColours(image: RgbImage) {
+  return [0.25, 0.75].flatMap((down) =>
+    [0.25, 0.75].map((across) => colourAt(image, across, down).map((level) => (level > 127 ? 255 : 0))),
+  );
+}
+
+function formatOf(path: string) {
+  const format = FORMATS[extname(path)];
+  if (!format) throw new Error(`${path}: expected one of ${Object.keys(FORMATS).join(", ")}`);
+  return format;
+}
+
+function tone(seconds: number) {
+  const source = `audiotestsrc samplesperbuffer=4800 num-buffers=${Math.round(seconds * 10)}`;
+  return `${source} ! audio/x-raw,rate=48000 ! audioconvert`;
+}
