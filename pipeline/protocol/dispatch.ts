@@ -22,6 +22,7 @@ import {
 } from "./requests.ts";
 
 export const MAX_REQUEST_BYTES: number = 64 * 1024;
+export const OVERSIZE_ERROR: string = `request: expected at most ${MAX_REQUEST_BYTES / 1024} KiB`;
 /** A refused request up to this size is still read for its transaction, so its sender hears why. */
 const MAX_SEARCHED_BYTES: number = 1024 * 1024;
 
@@ -50,7 +51,7 @@ export async function dispatch(verbs: Verbs, verb: string, payload: Uint8Array |
     return refuse(payload, `unknown verb ${quoted(verb)} (known: ${Object.keys(HANDLERS).join(", ")})`);
   }
   if (Buffer.byteLength(payload) > MAX_REQUEST_BYTES) {
-    return refuse(payload, `request: expected at most ${MAX_REQUEST_BYTES / 1024} KiB`);
+    return refuse(payload, OVERSIZE_ERROR);
   }
   let transaction: Transaction | undefined;
   try {

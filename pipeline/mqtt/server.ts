@@ -1,0 +1,121 @@
+import { createHash } from "node:crypto";
+import type { Logger } from "pino";
+import { messageOf } from "../errors.ts";
+import type { Verbs } from "../protocol/dispatch.ts";
+import type { Evidence } from "../protocol/replies.ts";
+import type { Connection, Outgoing } from "./connection.ts";
+import { brokerAddressOf, checkedTopics, type MqttOptions } from "./options.ts";
+import { stayConnected } from "./reconnect.ts";
+import { createResponder } from "./responder.ts";
+import { waitAtMost } from "./wait.ts";
+
+/** The newest events wait this many deep for a broker that is away. The timeline has the rest. */
+export const MAX_HELD_EVENTS: number = 100;
+const ANNOUNCE_TIMEOUT_MS: number = 1000;
+
+export interface MqttServerOptions extends MqttOptions {
+  verbs: Verbs;
+  log: Logger;
+}
+
+/** Publishing never waits for the broker, and does not fail when the broker is away. */
+export interface MqttServer {
+  publishEvent(event: Evidence): void;
+  /** Retained, and published again on each connection. */
+  publishStatus(status: object): void;
+  /** Dropped while the broker is away. */
+  publishStats(stats: object): void;
+  /** Announces "offline" and disconnects. Requests in progress get no reply. */
+  close(): Promise<void>;
+}
+
+/** Serves the verbs over MQTT. Resolves even if the broker is not up yet, and keeps trying. */
+export async function serveMqtt(options: MqttServerOptions): Promise<MqttServer> {
+  const { baseTopic, protocolVersion, verbs, log } = options;
+  const address = brokerAddressOf(options);
+  const topics = checkedTopics(options);
+  const online: Outgoing = { topic: topics.available, payload: "online", retain: true };
+  const offline: Outgoing = { ...online, payload: "offline" };
+  const heldEvents: Outgoing[] = [];
+  let status: Outgoing | undefined;
+  /** Replies go here, since a request can arrive before `prepare` has finished. */
+  let newest: Connection | undefined;
+  /** Set only while subscribed and open. */
+  let current: Connection | undefined;
+  let dropping = false;
+  let closing: Promise<void> | undefined;
+
+  const respond = createResponder({
+    baseTopic,
+    topics,
+    verbs,
+    log,
+    connection: (): Connection | undefined => newest,
+  });
+
+  async function send(connection: Connection, message: Outgoing): Promise<void> {
+    try {
+      await connection.publish(message);
+      dropping = false;
+    } catch (error) {
+      if (!dropping) log.warn({ topic: message.topic, error: messageOf(error) }, "dropping MQTT messages");
+      dropping = true;
+    }
+  }
+
+  async function prepare(connection: Connection): Promise<void> {
+    newest = connection;
+    connection.onMessage(respond);
+    await connection.subscribe(topics.request("+"), { skipRetained: true });
+    if (closing) return;
+    current = connection;
+    void connection.closed.then(() => {
+      if (current === connection) current = undefined;
+    });
+    // State goes first, so that whoever sees "online" finds it there.
+    const messages = [...(status ? [status] : []), online, ...heldEvents.splice(0)];
+    await waitAtMost(ANNOUNCE_TIMEOUT_MS, Promise.all(messages.map((message) => send(connection, message))));
+  }
+
+  const link = await stayConnected(
+    { address, protocolVersion, clientId: clientIdOf(topics.available), will: offline },
+    prepare,
+    log,
+  );
+
+  async function shutDown(): Promise<void> {
+    const connection = current;
+    current = undefined;
+    newest = undefined;
+    // A clean disconnection discards the will.
+    if (connection) await waitAtMost(ANNOUNCE_TIMEOUT_MS, send(connection, offline));
+    await link.close();
+  }
+
+  return {
+    publishEvent(event: Evidence): void {
+      const message = { topic: topics.events, payload: JSON.stringify(event) };
+      if (current) void send(current, message);
+      else if (heldEvents.push(message) > MAX_HELD_EVENTS) heldEvents.shift();
+    },
+    publishStatus(latest: object): void {
+      status = { topic: topics.status, payload: JSON.stringify(latest), retain: true };
+      if (current) void send(current, status);
+    },
+    publishStats(stats: object): void {
+      if (current) void send(current, { topic: topics.stats, payload: JSON.stringify(stats) });
+    },
+    close(): Promise<void> {
+      closing ??= shutDown();
+      return closing;
+    },
+  };
+}
+
+/**
+ * The same for every run of a device, so that a new connection displaces a dead one, whose will would
+ * otherwise say "offline" later. 23 letters and digits are what every broker must accept.
+ */
+function clientIdOf(deviceTopic: string): string {
+  return `lookback${createHash("sha256").update(deviceTopic).digest("hex")}`.slice(0, 23);
+}
