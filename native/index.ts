@@ -48,7 +48,7 @@ export function simdLevel(): SimdLevel {
   return addon.simdLevel();
 }
 
-/** Antialiased bicubic, up or down, like Pillow's BICUBIC. Always returns new memory. */
+/** Antialiased bicubic, up or down, like Pillow 11's BICUBIC. Always returns new memory. */
 export function resizeRgb(image: RgbImage, width: number, height: number): RgbImage {
   return { data: addon.resizeRgb(image.data, image.width, image.height, width, height), width, height };
 }
