@@ -1,0 +1,85 @@
+// Demuxers play a file that was cut off as if it were whole, so we compare the sizes that its container
+// declares with the size that it has. Only headers are read.
+
+import { open } from "node:fs/promises";
+
+type Read = (offset: number, length: number) => Promise<Buffer>;
+
+/** A file with more top-level parts than this gets the benefit of the doubt. */
+const MAX_PARTS = 20_000;
+const CUT_OFF = "is truncated: it ends in the middle of its data";
+const MP4_FIRST_BOXES: ReadonlySet<string> = new Set(["ftyp", "moov", "mdat", "wide", "free"]);
+const MATROSKA_MAGIC = 0x1a45dfa3;
+const MATROSKA_SEGMENT = 0x18538067;
+
+/** Why the file is not a whole video, if its container shows that. */
+export async function findContainerFault(path: string): Promise<string | undefined> {
+  const file = await open(path);
+  try {
+    const { size } = await file.stat();
+    const read: Read = async (offset: number, length: number): Promise<Buffer> => {
+      const { buffer, bytesRead } = await file.read(Buffer.alloc(length), 0, length, offset);
+      return buffer.subarray(0, bytesRead);
+    };
+    const head = await read(0, 12);
+    if (head.length < 12) return "is too short to be a video";
+    const text = head.toString("latin1");
+    if (text.startsWith("\xff\xd8\xff") || text.startsWith("\x89PNG")) return "is a picture, not a video";
+    if (MP4_FIRST_BOXES.has(text.slice(4, 8))) return await checkMp4(read, size);
+    if (text.startsWith("RIFF") && text.endsWith("AVI ")) return await checkAvi(read, size);
+    if (head.readUInt32BE(0) === MATROSKA_MAGIC) return await checkMatroska(read, size);
+    return undefined;
+  } finally {
+    await file.close();
+  }
+}
+
+async function checkMp4(read: Read, fileBytes: number): Promise<string | undefined> {
+  let hasIndex = false;
+  for (let offset = 0, part = 0; offset + 8 <= fileBytes; part++) {
+    if (part === MAX_PARTS) return undefined;
+    const header = await read(offset, 16);
+    const type = header.toString("latin1", 4, 8);
+    let boxBytes = header.readUInt32BE(0);
+    if (boxBytes === 1 && header.length === 16) boxBytes = Number(header.readBigUInt64BE(8));
+    // Some phones append a trailer of their own, so only a box that playing needs counts as cut off.
+    if (offset + boxBytes > fileBytes && ["moov", "moof", "mdat"].includes(type)) return CUT_OFF;
+    hasIndex ||= type === "moov";
+    if (boxBytes < 8) break;
+    offset += boxBytes;
+  }
+  return hasIndex ? undefined : "is truncated: it has no index (moov), so the recording was never finished";
+}
+
+/** A file over 1 GB is several RIFF chunks in a row. */
+async function checkAvi(read: Read, fileBytes: number): Promise<string | undefined> {
+  for (let offset = 0, part = 0; offset + 8 <= fileBytes && part < MAX_PARTS; part++) {
+    const header = await read(offset, 8);
+    const chunkBytes = header.readUInt32LE(4);
+    // A writer that cannot seek leaves all ones in place of the size.
+    if (header.toString("latin1", 0, 4) !== "RIFF" || chunkBytes === 0xffffffff) break;
+    if (offset + 8 + chunkBytes > fileBytes) return CUT_OFF;
+    offset += 8 + chunkBytes + (chunkBytes % 2);
+  }
+  return undefined;
+}
+
+/** A segment that was written as a stream declares no size, and may rightly end anywhere. */
+async function checkMatroska(read: Read, fileBytes: number): Promise<string | undefined> {
+  const header = readEbmlSize(await read(4, 8));
+  if (header === undefined) return undefined;
+  if (4 + header + 12 > fileBytes) return CUT_OFF;
+  const segmentStart = await read(4 + header, 12);
+  if (segmentStart.readUInt32BE(0) !== MATROSKA_SEGMENT) return undefined;
+  const segment = readEbmlSize(segmentStart.subarray(4));
+  return segment !== undefined && 4 + header + 4 + segment > fileBytes ? CUT_OFF : undefined;
+}
+
+/** The bytes that a size field and its element's data take together, unless the size is "unknown". */
+function readEbmlSize(bytes: Buffer): number | undefined {
+  const fieldBytes = Math.clz32(bytes.readUInt8(0)) - 23;
+  if (fieldBytes > 8) return undefined;
+  const allOnes = (1n << BigInt(7 * fieldBytes)) - 1n;
+  const size = (bytes.readBigUInt64BE(0) >> BigInt(64 - 8 * fieldBytes)) & allOnes;
+  return size === allOnes ? undefined : fieldBytes + Number(size);
+}

@@ -1,0 +1,73 @@
+// Each capture runs GStreamer in a process of its own, because the binding cannot be cleaned up after:
+// it never frees a pipeline or its descriptors, holds two of libuv's four threads without a timeout, and
+// starts and stops on the calling thread. A decoder that crashes on bad input also takes nothing else down.
+
+import { type ChildProcess, fork } from "node:child_process";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { PACKAGE_ROOT } from "../package-root.ts";
+import type { Reply, Request } from "./protocol.ts";
+
+/** Always the compiled file, because Node 20 cannot run TypeScript. */
+const ENTRY: string = join(PACKAGE_ROOT, "dist/pipeline/capture/decoder-main.js");
+/** How long a decoder may take to release its camera before it is killed. */
+const STOP_GRACE_MS = 500;
+
+export type Answer = Reply | { kind: "timeout" } | { kind: "closed" };
+
+export class DecoderProcess {
+  readonly #child: ChildProcess;
+  readonly #exited: Promise<void>;
+  #final: Answer | undefined;
+  #settle: ((answer: Answer) => void) | undefined;
+
+  constructor() {
+    if (!existsSync(ENTRY)) throw new Error(`${ENTRY} is missing; run "npm run build"`);
+    this.#child = fork(ENTRY, [], {
+      serialization: "advanced",
+      execArgv: [],
+      // GStreamer's own messages may hold passwords.
+      stdio: ["ignore", "ignore", process.env.GST_DEBUG ? "inherit" : "ignore", "ipc"],
+      // Ctrl-C is for the parent, which then closes its captures in order.
+      detached: true,
+    });
+    this.#child.on("message", (reply: Reply) => this.#settle?.(reply));
+    this.#exited = new Promise((resolve) => {
+      const onGone = (cause: string): void => {
+        this.#finish({ kind: "fault", fault: { stage: "play", message: `the decoder ${cause}`, debug: "" } });
+        resolve();
+      };
+      this.#child.on("exit", (code, signal) => onGone(`crashed (${signal ?? `exit status ${code}`})`));
+      this.#child.on("error", (error) => onGone(`could not be started (${error.message})`));
+    });
+  }
+
+  /** One request at a time. */
+  ask(request: Request, timeoutMs: number): Promise<Answer> {
+    if (this.#final) return Promise.resolve(this.#final);
+    return new Promise((resolve) => {
+      // If this thread was busy past the deadline, a reply that is already waiting must win.
+      const timer = setTimeout(() => setImmediate(resolve, { kind: "timeout" }), timeoutMs);
+      this.#settle = (answer: Answer): void => {
+        clearTimeout(timer);
+        resolve(answer);
+      };
+      // A send only fails when the process is gone, which "exit" or "error" reports.
+      if (this.#child.connected) this.#child.send(request, () => {});
+    });
+  }
+
+  /** Resolves when the process is gone. A waiting request is answered "closed" at once. */
+  async close(): Promise<void> {
+    this.#finish({ kind: "closed" });
+    if (this.#child.connected) this.#child.disconnect();
+    const timer = setTimeout(() => this.#child.kill("SIGKILL"), STOP_GRACE_MS);
+    await this.#exited;
+    clearTimeout(timer);
+  }
+
+  #finish(answer: Answer): void {
+    this.#final ??= answer;
+    this.#settle?.(this.#final);
+  }
+}

@@ -1,0 +1,32 @@
+// Messages between a capture and its decoder process. Each request gets exactly one reply.
+
+import type { Plan } from "./plan.ts";
+
+export interface CapturedFrame {
+  /** Packed RGB, upright, with square pixels. */
+  image: { data: Uint8Array; width: number; height: number };
+  /** Strictly rising: the position in a file, or the time since a live capture opened. */
+  timeUs: number;
+}
+
+/** A failure in GStreamer's words. They may hold a password. */
+export interface Fault {
+  /** "build": the pipeline could not be put together. */
+  stage: "build" | "play";
+  message: string;
+  debug: string;
+}
+
+export type Request =
+  /** `openedUs` is on the system's monotonic clock, which both processes share. */
+  { kind: "open"; plan: Plan; openedUs: number } | { kind: "next" };
+
+export type Reply =
+  | { kind: "opened" }
+  | { kind: "frame"; frame: CapturedFrame }
+  | { kind: "end"; durationUs: number }
+  | { kind: "fault"; fault: Fault };
+
+export function monotonicUs(): number {
+  return Number(process.hrtime.bigint() / 1000n);
+}
