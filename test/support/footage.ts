@@ -62,11 +62,26 @@ export function makeVideo(path: string, options: VideoOptions = {}) {
     `filesrc location=pixels ! rawvideoparse format=rgbx width=${width} height=${height}`,
     `framerate=${fps}/1 pixel-aspect-ratio=${options.pixelAspect ?? "1/1"}`,
     `! videoconvert ! ${format.video}`,
-    options.rotation ? `! taginject tags=image-orientation=rotate-${options.rotation}` : "",
     `! queue ! ${format.muxer} name=mux ${options.muxerOptions ?? ""} ! filesink location=output`,
     options.audioSeconds ? `${tone(options.audioSeconds)} ! ${format.audio} ! queue ! mux.` : "",
   ];
-  return render(path, description.join(" "), pixels);
+  render(path, description.join(" "), pixels);
+  if (options.rotation) setRotation(path, options.rotation);
+  return path;
+}
+
+/** mp4mux cannot write a rotation, so this sets the matrix in the first track header, as a phone does. */
+function setRotation(path: string, degrees: number) {
+  const bytes = readFileSync(path);
+  const header = bytes.indexOf("tkhd");
+  if (header < 0) throw new Error(`${path}: only MP4 can hold a rotation`);
+  const matrix = header + (bytes[header + 4] === 1 ? 56 : 44);
+  const cos = Math.round(Math.cos((degrees * Math.PI) / 180));
+  const sin = Math.round(Math.sin((degrees * Math.PI) / 180));
+  for (const [index, value] of [cos, sin, 0, -sin, cos].entries()) {
+    bytes.writeInt32BE(value * 0x10000, matrix + 4 * index);
+  }
+  writeFileSync(path, bytes);
 }
 
 /** Writes one second of a tone and no picture. */
