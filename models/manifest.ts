@@ -1,3 +1,11 @@
+import { z } from "zod";
+
+export const PRECISIONS = ["int8", "fp16", "fp32"] as const;
+export type Precision = (typeof PRECISIONS)[number];
+
+export const ROLES = ["scene", "vlm", "imageText", "text"] as const;
+export type Role = (typeof ROLES)[number];
+
 export interface HubFile {
   /** Relative to the repository's root. */
   path: string;
@@ -10,4 +18,66 @@ export interface HubSource {
   /** A commit, so that the checksums stay true. */
   revision: string;
   files: HubFile[];
+}
+
+export interface ImageInput {
+  /** The side of the square that pictures are stretched to. */
+  px: number;
+  mean: readonly [number, number, number];
+  std: readonly [number, number, number];
+}
+
+export interface Manifest {
+  name: string;
+  role: Role;
+  licence: string;
+  /** Roughly what the loaded model takes with int8 weights. */
+  ramMb: number;
+  /** "onnx" takes the one .onnx file among the source's files as it is. */
+  builder: "dinov2" | "siglip" | "smolvlm" | "onnx";
+  source: HubSource | { folder: string; files: HubFile[] };
+  image?: ImageInput;
+}
+
+const BUILDERS_BY_ROLE: Readonly<Record<Role, readonly Manifest["builder"][]>> = {
+  scene: ["dinov2", "onnx"],
+  vlm: ["smolvlm"],
+  imageText: ["siglip"],
+  text: ["onnx"],
+};
+
+const relativePath = z.string().regex(/^\w[\w.-]*(\/\w[\w.-]*)*$/, "expected a plain relative path");
+const filesSchema = z
+  .array(
+    z.strictObject({ path: relativePath, bytes: z.int().positive(), sha256: z.hash("sha256").toLowerCase() }),
+  )
+  .min(1)
+  .max(32);
+const perChannel = z.tuple([z.number(), z.number(), z.number()]);
+
+export const manifestSchema: z.ZodType<Manifest> = z
+  .strictObject({
+    name: z.string().regex(/^\w[\w.-]{0,63}$/, "expected letters, digits, dots and dashes"),
+    role: z.enum(ROLES),
+    licence: z.string(),
+    ramMb: z.number().positive(),
+    builder: z.enum(["dinov2", "siglip", "smolvlm", "onnx"]),
+    source: z.union([
+      z.strictObject({ repository: relativePath, revision: relativePath, files: filesSchema }),
+      z.strictObject({ folder: z.string(), files: filesSchema }),
+    ]),
+    image: z.strictObject({ px: z.int().min(16).max(2048), mean: perChannel, std: perChannel }).optional(),
+  })
+  .refine(({ role, builder }) => BUILDERS_BY_ROLE[role].includes(builder), {
+    path: ["builder"],
+    error: "this builder does not make a model for this role",
+  })
+  .refine(({ role, image }) => role === "text" || image, { path: ["image"], error: "missing" })
+  .refine(({ builder, source }) => builder !== "onnx" || source.files.some(isOnnxFile), {
+    path: ["source", "files"],
+    error: "expected an .onnx file among them",
+  });
+
+export function isOnnxFile(file: HubFile): boolean {
+  return file.path.endsWith(".onnx");
 }

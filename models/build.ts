@@ -1,0 +1,55 @@
+import { createHash } from "node:crypto";
+import { createReadStream, existsSync } from "node:fs";
+import { copyFile, mkdir, mkdtemp, readdir, rename, rm, stat, writeFile } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import type { BuildJob } from "./builders/builder.ts";
+import { buildDinov2 } from "./builders/dinov2.ts";
+import { buildSiglip } from "./builders/siglip.ts";
+import { buildSmolVlm } from "./builders/smolvlm.ts";
+import { CHECKSUMS_FILE, type ModelPlan } from "./cache.ts";
+import type { HubFile } from "./manifest.ts";
+
+const BUILDERS = { dinov2: buildDinov2, siglip: buildSiglip, smolvlm: buildSmolVlm } as const;
+const DRAFT_PREFIX: string = "draft-";
+const ABANDONED_DRAFT_AGE_MS: number = 3_600_000;
+
+/** Builds the graphs from checked source files. Their folder appears whole or not at all. Blocks its thread. */
+export async function buildModel({ manifest, precision, sourceFolder, folder }: ModelPlan): Promise<void> {
+  if (manifest.builder === "onnx" || !manifest.image)
+    throw new Error(`${manifest.name} has nothing to build`);
+  await mkdir(dirname(folder), { recursive: true });
+  await removeAbandonedDrafts(dirname(folder));
+  const draft = await mkdtemp(join(dirname(folder), DRAFT_PREFIX));
+  try {
+    const job: BuildJob = { sourceFolder, outputFolder: draft, precision, imagePx: manifest.image.px };
+    BUILDERS[manifest.builder](job);
+    // With its config and tokenizer beside it, a build no longer needs the download.
+    for (const { path } of manifest.source.files.filter((file) => file.path.endsWith(".json"))) {
+      await copyFile(join(sourceFolder, path), join(draft, basename(path)));
+    }
+    const files = await Promise.all((await readdir(draft)).map((path) => describeFile(draft, path)));
+    await writeFile(join(draft, CHECKSUMS_FILE), JSON.stringify(files));
+    // If another process got there first, its build is the same.
+    await rename(draft, folder).catch((error: unknown) => {
+      if (!existsSync(folder)) throw error;
+    });
+  } finally {
+    await rm(draft, { recursive: true, force: true });
+  }
+}
+
+async function describeFile(folder: string, path: string): Promise<HubFile> {
+  const hash = createHash("sha256");
+  await pipeline(createReadStream(join(folder, path)), hash);
+  return { path, bytes: (await stat(join(folder, path))).size, sha256: hash.digest("hex") };
+}
+
+async function removeAbandonedDrafts(parent: string): Promise<void> {
+  for (const name of (await readdir(parent)).filter((entry) => entry.startsWith(DRAFT_PREFIX))) {
+    const found = await stat(join(parent, name)).catch(() => undefined);
+    if (found && Date.now() - found.mtimeMs > ABANDONED_DRAFT_AGE_MS) {
+      await rm(join(parent, name), { recursive: true, force: true });
+    }
+  }
+}

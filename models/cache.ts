@@ -1,0 +1,78 @@
+/** Where a model's files lie once they are ready to load, and whether they are still whole. */
+import { createHash } from "node:crypto";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { verifyFile } from "./download.ts";
+import { DamagedModelError } from "./errors.ts";
+import type { HubFile, Manifest, Precision } from "./manifest.ts";
+
+/** Raise it with any change to what a builder writes, so that old builds are made again. */
+const BUILDER_VERSION: number = 1;
+export const CHECKSUMS_FILE: string = "checksums.json";
+
+export interface ModelPlan {
+  manifest: Manifest;
+  precision: Precision;
+  /** The files as their authors published them. */
+  sourceFolder: string;
+  /** True if Lookback may download into the source folder. */
+  sourceIsOurs: boolean;
+  /** What gets loaded: the built graphs, or the source folder for a ready ONNX model. */
+  folder: string;
+}
+
+export interface ModelFolders {
+  cache: string;
+  /** Holds `<repository>/<file>`, to be used in place of the hub. */
+  folder?: string | undefined;
+}
+
+export function planModel(manifest: Manifest, precision: Precision, folders: ModelFolders): ModelPlan {
+  const source = locateSource(manifest, folders);
+  if (manifest.builder === "onnx")
+    return { manifest, precision: "fp32", ...source, folder: source.sourceFolder };
+  const name = `${manifest.name}-${precision}-v${BUILDER_VERSION}-${fingerprintOf(manifest)}`;
+  return { manifest, precision, ...source, folder: join(folders.cache, "built", name) };
+}
+
+/** Equal for two manifests exactly when their outputs can be mixed. */
+export function fingerprintOf({ source, image, builder }: Manifest): string {
+  const facts = JSON.stringify([builder, image, source.files.map((file) => file.sha256)]);
+  return createHash("sha256").update(facts).digest("hex").slice(0, 12);
+}
+
+function locateSource(
+  { source }: Manifest,
+  folders: ModelFolders,
+): Pick<ModelPlan, "sourceFolder" | "sourceIsOurs"> {
+  if ("folder" in source) return { sourceFolder: source.folder, sourceIsOurs: false };
+  if (folders.folder) return { sourceFolder: join(folders.folder, source.repository), sourceIsOurs: false };
+  return {
+    sourceFolder: join(folders.cache, "downloads", source.repository, source.revision),
+    sourceIsOurs: true,
+  };
+}
+
+export function hasSource({ manifest, sourceFolder }: ModelPlan): boolean {
+  return manifest.source.files.every((file) => existsSync(join(sourceFolder, file.path)));
+}
+
+export function isBuilt(plan: ModelPlan): boolean {
+  return plan.manifest.builder === "onnx" ? hasSource(plan) : existsSync(plan.folder);
+}
+
+export async function verifyFiles(folder: string, files: readonly HubFile[]): Promise<void> {
+  for (const file of files) await verifyFile(join(folder, file.path), file);
+}
+
+/** Throws a DamagedModelError if a built file has changed since it was written. */
+export async function verifyBuild({ folder }: ModelPlan): Promise<void> {
+  const path = join(folder, CHECKSUMS_FILE);
+  let files: HubFile[];
+  try {
+    files = [...JSON.parse(readFileSync(path, "utf8"))];
+  } catch {
+    throw new DamagedModelError(`${path} is missing or damaged`);
+  }
+  await verifyFiles(folder, files);
+}
