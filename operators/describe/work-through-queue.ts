@@ -1,0 +1,56 @@
+import { defer, EMPTY, exhaustMap, expand, type Observable, type OperatorFunction } from "rxjs";
+import type { Job, MemoryEvent, MemoryWriter } from "../memory.ts";
+import { type LargeModels, ModelsGoneError } from "../models.ts";
+import { describeEvent, FULL_EFFORT, HURRIED_EFFORT } from "./describe-event.ts";
+import type { PictureSource } from "./pictures.ts";
+
+export interface DeliberateContext extends PictureSource {
+  writer: MemoryWriter;
+  models: LargeModels;
+  /** With more events than this waiting, each gets less effort. */
+  hurryAboveBacklog: number;
+}
+
+export interface JobResult {
+  job: Job;
+  described?: MemoryEvent | undefined;
+  error?: unknown;
+}
+
+/**
+ * Each input is a nudge: the store's queue may have work. Jobs run one at a time until it is empty,
+ * and the output completes when the nudges have ended and no job is left.
+ */
+export function workThroughQueue(context: DeliberateContext): OperatorFunction<unknown, JobResult> {
+  const runNext = (): Observable<JobResult> => {
+    const job = context.writer.nextJob();
+    return job ? defer(() => runJob(context, job)) : EMPTY;
+  };
+  // A nudge that comes during a job can be ignored, since the queue is read again after each.
+  return exhaustMap(() => runNext().pipe(expand(runNext, 1)));
+}
+
+async function runJob(context: DeliberateContext, job: Job): Promise<JobResult> {
+  const { memory, writer, models } = context;
+  try {
+    if (job.kind === "index") {
+      await writer.savePictureVector(job.id, await models.embedPicture(await memory.keyframeImage(job.id)));
+    } else if (job.kind === "see") {
+      await writer.saveVisualTokens(
+        job.id,
+        await models.see(await memory.keyframeImage(job.id), "deliberate"),
+      );
+    } else {
+      const event = memory.event(job.id);
+      if (!event) throw new Error(`event ${job.id} is not in the store`);
+      const effort = writer.backlog("describe") > context.hurryAboveBacklog ? HURRIED_EFFORT : FULL_EFFORT;
+      await writer.saveDescription(job.id, await describeEvent(context, event, effort));
+      return { job, described: memory.event(job.id) };
+    }
+    return { job };
+  } catch (error) {
+    if (error instanceof ModelsGoneError) throw error;
+    await writer.setAside(job);
+    return { job, error };
+  }
+}

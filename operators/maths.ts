@@ -1,0 +1,47 @@
+export function dot(a: Float32Array, b: Float32Array): number {
+  let sum = 0;
+  for (let index = 0; index < a.length; index++) sum += (a[index] as number) * (b[index] as number);
+  return sum;
+}
+
+export function toUnitLength(vector: Float32Array): Float32Array {
+  const length = Math.sqrt(dot(vector, vector)) || 1;
+  return vector.map((value) => value / length);
+}
+
+/** Of two vectors of length 1: 0 if they are the same, 1 if they are unrelated. */
+export function cosineDistance(a: Float32Array, b: Float32Array): number {
+  return 1 - dot(a, b);
+}
+
+export function sum(values: readonly number[]): number {
+  return values.reduce((total, value) => total + value, 0);
+}
+
+export function mean(values: readonly number[]): number {
+  return sum(values) / values.length;
+}
+
+export function indexOfMax(values: ArrayLike<number>): number {
+  let best = 0;
+  for (let index = 1; index < values.length; index++) {
+    if ((values[index] as number) > (values[best] as number)) best = index;
+  }
+  return best;
+}
+
+export function logSumExp(values: ArrayLike<number>): number {
+  const peak = values[indexOfMax(values)] as number;
+  let total = 0;
+  for (let index = 0; index < values.length; index++) total += Math.exp((values[index] as number) - peak);
+  return peak + Math.log(total);
+}
+
+export function softmax(values: readonly number[]): number[] {
+  const logTotal = logSumExp(values);
+  return values.map((value) => Math.exp(value - logTotal));
+}
+
+export function range(start: number, end: number): number[] {
+  return Array.from({ length: end - start }, (_, index) => start + index);
+}

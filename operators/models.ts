@@ -1,0 +1,69 @@
+/** What the operators need from models. The program supplies them; tests may fake them. */
+import type { RgbImage } from "../native/index.ts";
+
+/** Question work goes ahead of deliberate work at each model step. */
+export type Lane = "deliberate" | "question";
+
+/** A picture as the language model reads it: one int8 row, with its scale, for each token. */
+export interface VisualTokens {
+  values: Int8Array;
+  scales: Float32Array;
+}
+
+export interface PromptPicture {
+  /** Equal ids promise equal tokens, which lets the model reuse its work. */
+  id: string;
+  tokens: VisualTokens;
+}
+
+export interface Prompt {
+  /** The user's turn. */
+  parts: readonly (string | PromptPicture)[];
+  /** Words put in the model's mouth, for it to continue. */
+  replyStart?: string;
+}
+
+export interface GenerateOptions {
+  lane: Lane;
+  maxTokens: number;
+  maxSentences: number;
+  /** Generation stops after this long, with what it has. */
+  withinMs?: number;
+}
+
+export interface Generation {
+  text: string;
+  /** The geometric mean of the chosen tokens' probabilities. */
+  certainty: number;
+  outOfTime: boolean;
+}
+
+export interface VisionLanguageModel {
+  see(image: RgbImage, lane: Lane): Promise<VisualTokens>;
+  generate(prompt: Prompt, options: GenerateOptions): Promise<Generation>;
+  /** For each reply, the log-probability of each of its tokens. */
+  score(prompt: Prompt, replies: readonly string[]): Promise<number[][]>;
+}
+
+/** Every vector has length 1. */
+export interface SearchEncoders {
+  /** Pictures and phrases share one space. */
+  embedPicture(image: RgbImage): Promise<Float32Array>;
+  embedPhrase(text: string): Promise<Float32Array>;
+  /** Descriptions and questions share another. */
+  embedText(text: string, lane: Lane): Promise<Float32Array>;
+}
+
+export interface LargeModels extends VisionLanguageModel, SearchEncoders {
+  /** While true, deliberate calls pause before their next step. */
+  holdDeliberate(held: boolean): Promise<void>;
+}
+
+export interface SceneEncoder {
+  embedScene(image: RgbImage): Promise<Float32Array>;
+}
+
+/** The models have stopped or crashed. It is no fault of the work that they were given. */
+export class ModelsGoneError extends Error {
+  override readonly name: string = "ModelsGoneError";
+}

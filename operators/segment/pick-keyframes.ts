@@ -1,0 +1,103 @@
+import type { OperatorFunction } from "rxjs";
+import { type Machine, stateful } from "../flow/stateful.ts";
+import { cosineDistance } from "../maths.ts";
+import type { EventUpdate } from "../memory.ts";
+import type { EventFrame } from "./cut-events.ts";
+
+export interface KeyframeSettings {
+  /** An event gets at most one keyframe for each stretch this long. */
+  everyUs: number;
+  /** How far a frame must be from the event's last keyframe to be worth keeping. */
+  minDistance: number;
+  /** No frame joins an event after this, unless it is still. */
+  maxEventUs: number;
+}
+
+/** How stale the stored end of an event may get, and so the most that a crash loses of it. */
+const END_REFRESH_US: number = 2_000_000;
+/** Beyond this a frame is new enough, and only sharpness counts. */
+const FULL_NOVELTY_DISTANCE: number = 0.3;
+
+/**
+ * Gives, for each frame, the changes to store: often none. When the frames end it gives one more list,
+ * which closes the last event at `endUs()`, or at its last frame if that is later.
+ */
+export function pickKeyframes(
+  settings: KeyframeSettings,
+  endUs: () => number,
+): OperatorFunction<EventFrame, EventUpdate[]> {
+  return stateful((): Machine<EventFrame, EventUpdate[]> => {
+    let event: OpenEvent | undefined;
+    let lastUs = 0;
+    return {
+      next: (frame: EventFrame): EventUpdate[][] => {
+        const closed = event && event.startUs !== frame.eventStartUs ? event.close(frame.eventStartUs) : [];
+        if (event?.startUs !== frame.eventStartUs) event = new OpenEvent(frame.eventStartUs, settings);
+        lastUs = frame.timeUs;
+        return [[...closed, ...event.add(frame)]];
+      },
+      flush: (): EventUpdate[][] => (event ? [event.close(Math.max(lastUs, endUs()))] : []),
+    };
+  });
+}
+
+class OpenEvent {
+  private candidate: { frame: EventFrame; worth: number } | undefined;
+  private lastKept: Float32Array | undefined;
+  private stretchStartUs: number;
+  private storedEndUs: number;
+  private sealed: boolean = false;
+
+  constructor(
+    readonly startUs: number,
+    private readonly settings: KeyframeSettings,
+  ) {
+    this.stretchStartUs = startUs;
+    this.storedEndUs = startUs;
+  }
+
+  add(frame: EventFrame): EventUpdate[] {
+    const { timeUs } = frame;
+    const isFull = !this.sealed && timeUs - this.startUs >= this.settings.maxEventUs;
+    const stretchIsOver = this.candidate && timeUs - this.stretchStartUs >= this.settings.everyUs;
+    let updates: EventUpdate[] = [];
+    if (isFull) updates = this.close(timeUs);
+    else if (stretchIsOver) updates = this.update(timeUs, { ...this.takeKeyframe() });
+    else if (timeUs - this.storedEndUs >= END_REFRESH_US) updates = this.update(timeUs, {});
+    // After a pause, the next stretch begins with the next thing that happens.
+    if (stretchIsOver || (!this.candidate && timeUs - this.stretchStartUs >= this.settings.everyUs)) {
+      this.stretchStartUs = timeUs;
+    }
+    this.consider(frame);
+    return updates;
+  }
+
+  close(endUs: number): EventUpdate[] {
+    const sealed = !this.sealed;
+    this.sealed = true;
+    return this.update(endUs, { ...this.takeKeyframe(), sealed });
+  }
+
+  private consider(frame: EventFrame): void {
+    if (!frame.embedding) return;
+    const novelty = this.lastKept ? cosineDistance(this.lastKept, frame.embedding) : 1;
+    if (novelty < this.settings.minDistance) return;
+    const worth = Math.sqrt(frame.sharpness) * Math.min(novelty, FULL_NOVELTY_DISTANCE);
+    if (!this.candidate || worth > this.candidate.worth) this.candidate = { frame, worth };
+  }
+
+  private takeKeyframe(): Pick<EventUpdate, "keyframe"> {
+    if (!this.candidate) return {};
+    const { timeUs, image, embedding } = this.candidate.frame;
+    this.candidate = undefined;
+    this.lastKept = embedding;
+    return { keyframe: { timeUs, image } };
+  }
+
+  /** An event is stored from its first keyframe on, so every stored event has a picture. */
+  private update(endUs: number, changes: Partial<EventUpdate>): EventUpdate[] {
+    if (!this.lastKept) return [];
+    this.storedEndUs = endUs;
+    return [{ startUs: this.startUs, endUs, ...changes }];
+  }
+}

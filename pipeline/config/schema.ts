@@ -1,0 +1,78 @@
+import { availableParallelism, homedir } from "node:os";
+import { join } from "node:path";
+import { z } from "zod";
+import { PRECISIONS } from "../../models/manifest.ts";
+import { PROVIDERS } from "../inference/providers.ts";
+import { baseTopicSchema, topicNameSchema } from "../mqtt/topics.ts";
+import { MAX_DEADLINE_MS } from "../protocol/requests.ts";
+
+export const MAX_SOURCES: number = 10_000;
+
+/** A profile is a set of defaults. The file, the environment and flags all win over it. */
+export const PROFILES = {
+  default: {},
+  test: { models: { vlm: "smolvlm2-256m" } },
+} as const;
+
+function xdgFolder(variable: string, underHome: string): string {
+  return join(process.env[variable] || join(homedir(), underHome), "lookback");
+}
+
+const text = z.string().min(1).max(8192);
+
+export const configSchema = z.strictObject({
+  profile: z.enum(Object.keys(PROFILES) as (keyof typeof PROFILES)[]).default("default"),
+  store: text.default(() => join(xdgFolder("XDG_DATA_HOME", ".local/share"), "store")),
+  device: topicNameSchema.default("default"),
+  sources: z.array(text).max(MAX_SOURCES).default([]),
+  logLevel: z.enum(["debug", "info", "warn", "error"]).default("info"),
+  mqtt: z
+    .strictObject({
+      url: text.optional(),
+      port: z.int().min(0).max(65_535).default(1883),
+      baseTopic: baseTopicSchema.default("lookback"),
+      version: z
+        .preprocess((value) => (value === 5 ? "5" : value), z.enum(["auto", "3.1.1", "5"]))
+        .default("auto"),
+      username: text.optional(),
+      password: text.optional(),
+    })
+    .prefault({}),
+  models: z
+    .strictObject({
+      scene: text.default("dinov2-small"),
+      vlm: text.default("smolvlm2-500m"),
+      imageText: text.default("siglip-base"),
+      text: text.default("minilm-l6"),
+      provider: z.enum(["auto", ...PROVIDERS]).default("auto"),
+      precision: z.enum(["auto", ...PRECISIONS]).default("auto"),
+      threads: z
+        .int()
+        .min(1)
+        .max(256)
+        .default(() => Math.min(availableParallelism(), 8)),
+      cache: text.default(() => join(xdgFolder("XDG_CACHE_HOME", ".cache"), "models")),
+      folder: text.optional(),
+      offline: z.boolean().default(false),
+    })
+    .prefault({}),
+  capture: z
+    .strictObject({
+      maxFps: z.number().min(0.01).max(120).default(6),
+      maxEdgePx: z.int().min(64).max(1280).default(768),
+      stallTimeoutS: z.number().min(0.1).max(3600).default(10),
+    })
+    .prefault({}),
+  reflex: z
+    .strictObject({
+      sampleFps: z.number().min(0.01).max(60).default(2),
+      minChangedShare: z.number().min(0).max(1).default(0.01),
+      cutDistance: z.number().min(0).max(2).default(0.42),
+      keyframeEveryS: z.number().min(0.5).max(30).default(3),
+      keyframeMinDistance: z.number().min(0).max(1).default(0.06),
+    })
+    .prefault({}),
+  question: z.strictObject({ deadlineMs: z.int().min(1).max(MAX_DEADLINE_MS).default(15_000) }).prefault({}),
+});
+
+export type Config = z.output<typeof configSchema>;

@@ -1,0 +1,82 @@
+import { type ChildProcess, fork } from "node:child_process";
+import { join } from "node:path";
+import { ModelsGoneError } from "../../operators/models.ts";
+import { PACKAGE_ROOT } from "../package-root.ts";
+import type { ModelService } from "./service.ts";
+
+export interface Call {
+  id: number;
+  method: keyof ModelService;
+  args: unknown[];
+}
+
+export interface Outcome {
+  id: number;
+  value?: unknown;
+  error?: string;
+}
+
+const ENTRY: string = join(PACKAGE_ROOT, "dist/pipeline/inference/process-main.js");
+
+/**
+ * Runs models in a child process. Unlike a worker thread, it has its own priority, and it can be
+ * ended in the middle of a step. Calls in flight are bounded by their callers: a few for each lane.
+ */
+export class ModelProcess {
+  /** Resolves with the cause when the process ends, unless `stop` ended it. */
+  readonly crashed: Promise<Error>;
+  private readonly child: ChildProcess;
+  private readonly waiting: Map<number, { resolve(value: unknown): void; reject(error: Error): void }> =
+    new Map();
+  private nextId: number = 0;
+  private gone: Error | undefined;
+
+  constructor(niceness: number) {
+    this.child = fork(ENTRY, [`${niceness}`], {
+      serialization: "advanced",
+      execArgv: [],
+      stdio: ["ignore", "ignore", "inherit", "ipc"],
+    });
+    this.child.on("message", ({ id, value, error }: Outcome) => {
+      const caller = this.waiting.get(id);
+      this.waiting.delete(id);
+      if (error === undefined) caller?.resolve(value);
+      else caller?.reject(new Error(error));
+    });
+    this.crashed = new Promise((resolve) => {
+      const crash = (cause: string): void => {
+        if (!this.gone) resolve(this.end(`a model process ended unexpectedly (${cause})`));
+      };
+      this.child.on("error", (error) => crash(error.message));
+      this.child.on("exit", (code, signal) =>
+        crash(
+          signal === "SIGKILL" ? "it was killed, perhaps for lack of RAM" : (signal ?? `exit status ${code}`),
+        ),
+      );
+    });
+  }
+
+  /** The named method of the service, as a local function. */
+  remote<Method extends keyof ModelService>(method: Method): ModelService[Method] {
+    const call = (...args: unknown[]): Promise<unknown> =>
+      new Promise((resolve, reject) => {
+        if (this.gone) return reject(this.gone);
+        const id = this.nextId++;
+        this.waiting.set(id, { resolve, reject });
+        this.child.send({ id, method, args } satisfies Call);
+      });
+    return call as ModelService[Method];
+  }
+
+  stop(): void {
+    if (!this.gone) this.end("the models have been stopped");
+  }
+
+  private end(cause: string): Error {
+    this.gone = new ModelsGoneError(cause);
+    this.child.kill("SIGKILL");
+    for (const caller of this.waiting.values()) caller.reject(this.gone);
+    this.waiting.clear();
+    return this.gone;
+  }
+}

@@ -1,0 +1,33 @@
+/** The entry point of a model process. */
+import { setPriority } from "node:os";
+import { messageOf } from "../errors.ts";
+import type { Call, Outcome } from "./model-process.ts";
+import { createService } from "./service.ts";
+
+const service = createService();
+
+// Set here, before any model thread exists, so that they all inherit it.
+const niceness: number = Number(process.argv[2]);
+try {
+  if (niceness > 0) setPriority(niceness);
+} catch {
+  // Already nicer than that.
+}
+
+// Ctrl-C reaches the whole process group, and the parent decides when models stop.
+process.on("SIGINT", () => {});
+process.on("SIGTERM", () => {});
+process.on("disconnect", () => process.kill(process.pid, "SIGKILL"));
+
+process.on("message", async ({ id, method, args }: Call) => {
+  let outcome: Outcome;
+  try {
+    const run = service[method] as ((...args: unknown[]) => Promise<unknown>) | undefined;
+    if (!run) throw new Error(`the model for ${method} is not loaded`);
+    outcome = { id, value: await run(...args) };
+  } catch (error) {
+    outcome = { id, error: messageOf(error) };
+  }
+  // The callback takes the error of a parent that has just gone.
+  process.send?.(outcome, () => {});
+});

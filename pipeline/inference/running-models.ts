@@ -1,0 +1,81 @@
+import type { Logger } from "pino";
+import { type Precision, ROLES, type Role } from "../../models/manifest.ts";
+import type { LargeModels, SceneEncoder } from "../../operators/models.ts";
+import type { Config } from "../config/schema.ts";
+import { ModelProcess } from "./model-process.ts";
+import { type ModelSetUp, planModels, prepareModel } from "./prepare.ts";
+import { type Provider, providerForVaryingShapes } from "./providers.ts";
+
+export interface ModelReport {
+  role: Role;
+  name: string;
+  precision: Precision;
+  provider: Provider;
+  /** The vision-language model's decoder, which may run elsewhere than its vision tower. */
+  decoderProvider?: Provider;
+}
+
+export interface RunningModels extends SceneEncoder, LargeModels {
+  reports: ModelReport[];
+  unavailableProviders: ModelSetUp["unavailable"];
+  /** Resolves with the cause if a model process dies. */
+  crashed: Promise<Error>;
+  stop(): void;
+}
+
+/** Large models yield the cores to capture and the reflex lane. */
+const LARGE_MODEL_NICENESS: number = 5;
+
+/** The scene encoder has a process to itself, so that the reflex lane never waits behind a large model. */
+export async function startModels(
+  config: Config["models"],
+  log: Logger,
+  withScene: boolean,
+): Promise<RunningModels> {
+  const setUp = await planModels(config);
+  const { plans, provider } = setUp;
+  const roles = ROLES.filter((role) => withScene || role !== "scene");
+  for (const role of roles) await prepareModel(plans[role], config, log);
+  for (const [name, cause] of Object.entries(setUp.unavailable))
+    log.debug(`${name} is not available: ${cause}`);
+  log.info(`Loading models on ${provider}, with ${setUp.precision} weights`);
+
+  const large = new ModelProcess(LARGE_MODEL_NICENESS);
+  const scene = withScene ? new ModelProcess(0) : undefined;
+  const processes = scene ? [large, scene] : [large];
+  const stop = (): void => {
+    for (const process of processes) process.stop();
+  };
+  await Promise.all([
+    large.remote("loadLarge")(plans, { provider, threads: config.threads }),
+    scene?.remote("loadScene")(plans.scene, { provider, threads: 1 }),
+  ]).catch((error: unknown) => {
+    stop();
+    throw error;
+  });
+  return {
+    embedScene: (scene ?? large).remote("embedScene"),
+    embedPicture: large.remote("embedPicture"),
+    embedPhrase: large.remote("embedPhrase"),
+    embedText: large.remote("embedText"),
+    see: large.remote("see"),
+    generate: large.remote("generate"),
+    score: large.remote("score"),
+    holdDeliberate: large.remote("holdDeliberate"),
+    reports: roles.map((role) => reportOn(role, setUp)),
+    unavailableProviders: setUp.unavailable,
+    crashed: Promise.race(processes.map((process) => process.crashed)),
+    stop,
+  };
+}
+
+export function reportOn(role: Role, { plans, provider }: ModelSetUp): ModelReport {
+  const varying = providerForVaryingShapes(provider);
+  return {
+    role,
+    name: plans[role].manifest.name,
+    precision: plans[role].precision,
+    provider: role === "text" ? varying : provider,
+    ...(role === "vlm" ? { decoderProvider: varying } : {}),
+  };
+}

@@ -1,0 +1,71 @@
+/** What a model process does. Each process is asked to load only the models of its own lanes. */
+import { buildModel } from "../../models/build.ts";
+import type { ModelPlan } from "../../models/cache.ts";
+import type { Role } from "../../models/manifest.ts";
+import type { RgbImage } from "../../native/index.ts";
+import { toUnitLength } from "../../operators/maths.ts";
+import type { Lane, LargeModels, SceneEncoder } from "../../operators/models.ts";
+import { loadImageEncoder, loadPhraseEncoder, loadSentenceEncoder } from "./encoders.ts";
+import { chooseProvider, type Provider, type ProviderChoice } from "./providers.ts";
+import { probeProvider, type SessionSettings } from "./session.ts";
+import { SmolVlm } from "./smolvlm.ts";
+
+export type ModelPlans = Record<Role, ModelPlan>;
+
+export interface ModelService extends SceneEncoder, LargeModels {
+  chooseProvider(wanted: Provider | "auto"): Promise<ProviderChoice>;
+  build(plan: ModelPlan): Promise<void>;
+  loadScene(plan: ModelPlan, settings: SessionSettings): Promise<void>;
+  loadLarge(plans: ModelPlans, settings: SessionSettings): Promise<void>;
+}
+
+export function createService(): Partial<ModelService> {
+  const service: Partial<ModelService> = {
+    chooseProvider: (wanted) => chooseProvider(wanted, probeProvider),
+    build: buildModel,
+    loadScene: async (plan, settings) => {
+      const encode = await loadImageEncoder(plan, "image", settings);
+      service.embedScene = async (image: RgbImage): Promise<Float32Array> =>
+        toUnitLength(await encode(image));
+    },
+    loadLarge: async (plans, settings) => {
+      Object.assign(service, await loadLargeModels(plans, settings));
+    },
+  };
+  return service;
+}
+
+async function loadLargeModels(plans: ModelPlans, settings: SessionSettings): Promise<LargeModels> {
+  let hold: { released: Promise<void>; release(): void } | undefined;
+  const waitForTurn = async (lane: Lane): Promise<void> => {
+    if (lane === "question") return;
+    // A hold that was sent during the last step is still waiting to be read.
+    await new Promise((resolve) => setImmediate(resolve));
+    while (hold) await hold.released;
+  };
+  const vlm = await SmolVlm.load(plans.vlm, settings, waitForTurn);
+  const encodePicture = await loadImageEncoder(plans.imageText, "image", settings);
+  const encodeSentence = await loadSentenceEncoder(plans.text, settings);
+  return {
+    see: vlm.see.bind(vlm),
+    generate: vlm.generate.bind(vlm),
+    score: vlm.score.bind(vlm),
+    embedPhrase: await loadPhraseEncoder(plans.imageText, settings),
+    embedPicture: async (image: RgbImage): Promise<Float32Array> => {
+      await waitForTurn("deliberate");
+      return toUnitLength(await encodePicture(image));
+    },
+    embedText: async (text: string, lane: Lane): Promise<Float32Array> => {
+      await waitForTurn(lane);
+      return encodeSentence(text);
+    },
+    holdDeliberate: async (held: boolean): Promise<void> => {
+      hold?.release();
+      let release = (): void => {};
+      const released = new Promise<void>((resolve) => {
+        release = resolve;
+      });
+      hold = held ? { released, release } : undefined;
+    },
+  };
+}

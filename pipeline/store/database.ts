@@ -1,0 +1,164 @@
+/** The one file that touches LMDB. It defines the stored format: a change here needs a new version and a migration. */
+import { closeSync, existsSync, mkdirSync, openSync, readSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { type Database, open, type RootDatabase } from "lmdb";
+import { Encoder } from "msgpackr";
+import type { JobKind } from "../../operators/memory.ts";
+import { InputError, messageOf } from "../errors.ts";
+
+export const FORMAT_VERSION: number = 1;
+const DATA_FILE: string = "data.mdb";
+const LMDB_MAGIC: number = 0xbeefc0de;
+const LMDB_MAGIC_OFFSET: number = 24;
+
+/** A recording's number, and a time since it began. Stored order never depends on the wall clock. */
+export type Moment = [recording: number, timeUs: number];
+
+/** One file, or one unbroken stretch of a live source. */
+export interface RecordingRow {
+  camera: string;
+  /** The only tie to the wall clock: changing it re-dates the whole recording. */
+  startMs: number;
+  file: string | null;
+}
+
+export interface EventRow {
+  endUs: number;
+  keyframesUs: number[];
+  text: string;
+}
+
+export interface KeyframeRow {
+  width: number;
+  height: number;
+  jpeg: Uint8Array;
+}
+
+export interface VectorRow {
+  /** The start of the event that it belongs to. */
+  eventUs: number;
+  /** The time of the last keyframe that it was made from. */
+  knownUs: number;
+  scale: number;
+  int8: Uint8Array;
+}
+
+export interface TokensRow {
+  /** The fingerprint of the model that made them. */
+  model: string;
+  int8: Uint8Array;
+  float32Scales: Uint8Array;
+}
+
+export type QueueKey = [kind: JobKind, ...Moment];
+
+export interface Tables {
+  root: RootDatabase;
+  meta: Database<unknown, string>;
+  recordings: Database<RecordingRow, number>;
+  events: Database<EventRow, Moment>;
+  keyframes: Database<KeyframeRow, Moment>;
+  visualTokens: Database<TokensRow, Moment>;
+  pictureVectors: Database<VectorRow, Moment>;
+  textVectors: Database<VectorRow, Moment>;
+  /** From a word and an event to the event's `knownUs`. */
+  words: Database<number, [word: string, ...Moment]>;
+  queue: Database<true, QueueKey>;
+  /** Jobs that join the queue when a writer next opens the store: unsealed events, and failures. */
+  deferred: Database<true, QueueKey>;
+}
+
+const TABLE_NAMES: readonly Exclude<keyof Tables, "root" | "meta">[] = [
+  "recordings",
+  "events",
+  "keyframes",
+  "visualTokens",
+  "pictureVectors",
+  "textVectors",
+  "words",
+  "queue",
+  "deferred",
+];
+
+export function storeExists(folder: string): boolean {
+  return existsSync(join(folder, DATA_FILE));
+}
+
+export function storeBytes(folder: string): number {
+  return statSync(join(folder, DATA_FILE)).size;
+}
+
+export function makeStoreFolder(folder: string): void {
+  try {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+  } catch (error) {
+    throw new InputError(`${folder} cannot hold a store: ${messageOf(error)}`);
+  }
+}
+
+export async function openTables(folder: string, mode: "read" | "write"): Promise<Tables> {
+  if (storeExists(folder)) checkDataFile(folder, mode);
+  else if (mode === "read") throw noStore(folder);
+  // Plain MessagePack maps, so that any later reader can decode a row by itself.
+  const options = { encoder: { Encoder }, useRecords: false, variableMapSize: true };
+  let root: RootDatabase;
+  try {
+    root = open({ path: folder, noSubdir: false, readOnly: mode === "read", maxDbs: 64, ...options });
+  } catch (error) {
+    throw new InputError(`the store in ${folder} does not open: ${messageOf(error)}`);
+  }
+  try {
+    const isNew = root.getKeysCount() === 0;
+    if (isNew && mode === "read") throw noStore(folder);
+    const table = (name: string, create: boolean): Database | undefined =>
+      root.openDB({ name, ...options, ...{ create } });
+    // One commit, so that a store never has tables without a version.
+    if (isNew) {
+      root.transactionSync(() => {
+        for (const name of TABLE_NAMES) table(name, true);
+        table("meta", true)?.putSync("formatVersion", FORMAT_VERSION);
+      });
+    }
+    const meta = table("meta", false);
+    checkVersion(folder, meta?.get("formatVersion"));
+    return {
+      root,
+      meta,
+      ...Object.fromEntries(TABLE_NAMES.map((name) => [name, table(name, false)])),
+    } as Tables;
+  } catch (error) {
+    await root.close();
+    throw error;
+  }
+}
+
+function noStore(folder: string): InputError {
+  return new InputError(
+    `there is no memory in ${folder} yet: make one with "lookback run" or "lookback ingest", or name another with --store`,
+  );
+}
+
+function checkVersion(folder: string, version: unknown): void {
+  if (version === FORMAT_VERSION) return;
+  if (version === undefined) throw new InputError(`${folder} holds a database that is not a Lookback store`);
+  throw new InputError(
+    `the store in ${folder} has format version ${JSON.stringify(version)}, and this Lookback reads version ${FORMAT_VERSION}: upgrade Lookback. The store was not changed`,
+  );
+}
+
+/** LMDB trusts its file: a foreign one would crash the process instead of raising an error. */
+function checkDataFile(folder: string, mode: "read" | "write"): void {
+  const fileBytes = storeBytes(folder);
+  if (fileBytes === 0 && mode === "read") throw noStore(folder);
+  if (fileBytes === 0) return;
+  const header = Buffer.alloc(4);
+  const descriptor = openSync(join(folder, DATA_FILE), "r");
+  try {
+    readSync(descriptor, header, 0, header.length, LMDB_MAGIC_OFFSET);
+  } finally {
+    closeSync(descriptor);
+  }
+  if (header.readUInt32LE() !== LMDB_MAGIC) {
+    throw new InputError(`${join(folder, DATA_FILE)} is not a Lookback store, or is damaged`);
+  }
+}
