@@ -1,15 +1,14 @@
 /** The one file that touches LMDB. It defines the stored format: a change here needs a new version and a migration. */
-import { closeSync, existsSync, mkdirSync, openSync, readSync, statSync } from "node:fs";
+import { existsSync, mkdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { type Database, open, type RootDatabase } from "lmdb";
 import { Encoder } from "msgpackr";
 import type { JobKind } from "../../operators/memory.ts";
 import { InputError, messageOf } from "../errors.ts";
+import { checkDataFile } from "./data-file.ts";
 
 export const FORMAT_VERSION: number = 1;
 const DATA_FILE: string = "data.mdb";
-const LMDB_MAGIC: number = 0xbeefc0de;
-const LMDB_MAGIC_OFFSET: number = 24;
 
 /** A recording's number, and a time since it began. Stored order never depends on the wall clock. */
 export type Moment = [recording: number, timeUs: number];
@@ -81,7 +80,7 @@ const TABLE_NAMES: readonly Exclude<keyof Tables, "root" | "meta">[] = [
 ];
 
 export function storeExists(folder: string): boolean {
-  return existsSync(join(folder, DATA_FILE));
+  return existsSync(join(folder, DATA_FILE)) && storeBytes(folder) > 0;
 }
 
 export function storeBytes(folder: string): number {
@@ -97,7 +96,7 @@ export function makeStoreFolder(folder: string): void {
 }
 
 export async function openTables(folder: string, mode: "read" | "write"): Promise<Tables> {
-  if (storeExists(folder)) checkDataFile(folder, mode);
+  if (storeExists(folder)) checkDataFile(join(folder, DATA_FILE));
   else if (mode === "read") throw noStore(folder);
   // Plain MessagePack maps, so that any later reader can decode a row by itself.
   const options = { encoder: { Encoder }, useRecords: false, variableMapSize: true };
@@ -144,21 +143,4 @@ function checkVersion(folder: string, version: unknown): void {
   throw new InputError(
     `the store in ${folder} has format version ${JSON.stringify(version)}, and this Lookback reads version ${FORMAT_VERSION}: upgrade Lookback. The store was not changed`,
   );
-}
-
-/** LMDB trusts its file: a foreign one would crash the process instead of raising an error. */
-function checkDataFile(folder: string, mode: "read" | "write"): void {
-  const fileBytes = storeBytes(folder);
-  if (fileBytes === 0 && mode === "read") throw noStore(folder);
-  if (fileBytes === 0) return;
-  const header = Buffer.alloc(4);
-  const descriptor = openSync(join(folder, DATA_FILE), "r");
-  try {
-    readSync(descriptor, header, 0, header.length, LMDB_MAGIC_OFFSET);
-  } finally {
-    closeSync(descriptor);
-  }
-  if (header.readUInt32LE() !== LMDB_MAGIC) {
-    throw new InputError(`${join(folder, DATA_FILE)} is not a Lookback store, or is damaged`);
-  }
 }

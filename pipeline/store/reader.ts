@@ -24,12 +24,10 @@ import { scanVectors } from "./vector-scan.ts";
 /** Which models' outputs a store holds: for each role, a name for people and a fingerprint. */
 export type ModelStamps = Record<"vlm" | "imageText" | "text", { name: string; fingerprint: string }>;
 
-export interface TimelineQuery {
+export interface Span {
   fromMs?: number | undefined;
   toMs?: number | undefined;
   camera?: string | undefined;
-  /** Keeps the first this many after `fromMs`; without `fromMs`, the newest. */
-  limit: number;
 }
 
 export interface StoreTotals {
@@ -102,28 +100,40 @@ export class StoreReader implements MemoryReader {
     return other && this.event(other.id, untilMs);
   }
 
-  /** The events that overlap a span, in time order. */
-  timeline({ fromMs, toMs = NO_LIMIT, camera, limit }: TimelineQuery): MemoryEvent[] {
-    const newestFirst = fromMs === undefined;
-    let found: MemoryEvent[] = [];
-    for (const { key: recording, value } of this.tables.recordings.getRange()) {
-      if ((camera !== undefined && value.camera !== camera) || value.startMs > toMs) continue;
-      const last: Moment = [recording, Math.min((toMs - value.startMs) * 1000, NO_LIMIT)];
-      const first = this.eventKeyAt([recording, ((fromMs ?? value.startMs) - value.startMs) * 1000]) ?? [
-        recording,
-        0,
-      ];
-      const keys = newestFirst
-        ? this.tables.events.getKeys({ start: last, end: [recording, -1], reverse: true, limit })
-        : this.tables.events.getKeys({ start: first, end: last, inclusiveEnd: true, limit: limit + 1 });
-      const events = [...keys].flatMap((key) => this.event(eventId(key)) ?? []);
-      found.push(
-        ...events.filter((event) => fromMs === undefined || event.endMs > fromMs || event.startMs === fromMs),
-      );
-      found.sort((a, b) => a.startMs - b.startMs);
-      found = newestFirst ? found.slice(-limit) : found.slice(0, limit);
+  /** In time order: the first `limit` events after `fromMs`, or without `fromMs` the newest. */
+  timeline({ limit, ...span }: Span & { limit: number }): MemoryEvent[] {
+    const newestFirst = span.fromMs === undefined;
+    const events: MemoryEvent[] = [];
+    for (const event of this.eventsIn(span, newestFirst)) {
+      if (events.push(event) >= limit) break;
     }
-    return found;
+    return newestFirst ? events.reverse() : events;
+  }
+
+  /** The events that overlap a span. It merges the recordings as it goes, and holds one event of each. */
+  *eventsIn(
+    { fromMs = -NO_LIMIT, toMs = NO_LIMIT, camera }: Span,
+    newestFirst: boolean = false,
+  ): Generator<MemoryEvent> {
+    const sign = newestFirst ? -1 : 1;
+    const eventFrom = (start: Moment): MemoryEvent | undefined => {
+      const end = [start[0], newestFirst ? -1 : NO_LIMIT];
+      const [key] = this.tables.events.getKeys({ start, end, reverse: newestFirst, limit: 1 });
+      return key && this.event(eventId(key));
+    };
+    const heads = [...this.tables.recordings.getRange()].flatMap(({ key: recording, value }) => {
+      if (camera !== undefined && value.camera !== camera) return [];
+      const edge = this.eventKeyAt([recording, ((newestFirst ? toMs : fromMs) - value.startMs) * 1000]);
+      return (edge || !newestFirst ? eventFrom(edge ?? [recording, 0]) : undefined) ?? [];
+    });
+    for (;;) {
+      const event = heads.sort((a, b) => sign * (b.startMs - a.startMs)).pop();
+      if (!event || (!newestFirst && event.startMs > toMs)) return;
+      if (event.endMs > fromMs || event.startMs === fromMs) yield event;
+      const [recording, startUs] = momentOf(event.id, "e");
+      const next = startUs + sign >= 0 ? eventFrom([recording, startUs + sign]) : undefined;
+      if (next) heads.push(next);
+    }
   }
 
   async searchPictures(query: Float32Array, limit: number, untilMs: number): Promise<PictureMatch[]> {

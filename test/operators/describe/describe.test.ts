@@ -1,0 +1,73 @@
+import { lastValueFrom, of, toArray } from "rxjs";
+import { expect, test, vi } from "vitest";
+import { withoutLooseEnd } from "../../../operators/describe/describe-event.ts";
+import { workThroughQueue } from "../../../operators/describe/work-through-queue.ts";
+import { type LargeModels, ModelsGoneError } from "../../../operators/models.ts";
+import type { StoreWriter } from "../../../pipeline/store/writer.ts";
+import { fakeModels, flatImage, START_MS, TOKENS, tempStore } from "../../support/fakes.ts";
+
+async function storeWithEvents(count: number) {
+  const store = await tempStore();
+  const recording = await store.beginRecording({
+    camera: "cam0",
+    startMs: START_MS,
+    file: "secret-name.mp4",
+  });
+  for (let startUs = 0; startUs < count * 10; startUs += 10) {
+    for (const offsetUs of [1, 2, 3]) {
+      const keyframe = { timeUs: startUs + offsetUs, image: flatImage(9) };
+      await store.updateEvent(recording, { startUs, endUs: startUs + 10, keyframe, sealed: offsetUs === 3 });
+    }
+  }
+  return store;
+}
+
+const drain = (store: StoreWriter, models: LargeModels, hurryAboveBacklog = 99) =>
+  lastValueFrom(
+    of(0).pipe(workThroughQueue({ memory: store, writer: store, models, hurryAboveBacklog }), toArray()),
+  );
+
+test("indexes first, describes the newest event first, and runs the vision tower once a keyframe", async () => {
+  const store = await storeWithEvents(2);
+  const see = vi.fn(async () => TOKENS);
+  const results = await drain(store, fakeModels({ see }));
+  expect(results.map(({ job }) => job.kind).join(" ")).toBe(`${"index ".repeat(6)}describe describe see see`);
+  expect(results.flatMap(({ described }) => described?.id ?? [])).toEqual(["e1-10", "e1-0"]);
+  expect(see).toHaveBeenCalledTimes(6);
+  expect(store.event("e1-0")?.text).toBe("I see a kettle.");
+  expect(store.nextJob()).toBeUndefined();
+});
+
+test("the prompt holds neither the previous description nor the file's name, and shrinks when behind", async () => {
+  const generate = vi.fn(fakeModels().generate);
+  await drain(await storeWithEvents(3), fakeModels({ generate }), 1);
+  expect(JSON.stringify(generate.mock.calls)).not.toMatch(/kettle|secret-name/);
+  const pictureCounts = generate.mock.calls.map(
+    ([prompt]) => prompt.parts.filter((part) => typeof part !== "string").length,
+  );
+  expect(pictureCounts).toEqual([1, 1, 2]);
+});
+
+test("a job that fails is reported, and the rest go on", async () => {
+  const store = await storeWithEvents(2);
+  const generate = vi.fn(fakeModels().generate).mockRejectedValueOnce(new Error("no words"));
+  const results = await drain(store, fakeModels({ generate }));
+  expect(results.filter(({ error }) => error).map(({ job }) => job.id)).toEqual(["e1-10"]);
+  expect(store.timeline({ limit: 9 }).map((event) => event.text)).toEqual(["I see a kettle.", ""]);
+});
+
+test("a job stays on the queue when the models are gone", async () => {
+  const store = await storeWithEvents(1);
+  const models = fakeModels({ embedPicture: () => Promise.reject(new ModelsGoneError("gone")) });
+  await expect(drain(store, models)).rejects.toThrow("gone");
+  expect(store.backlog("index")).toBe(3);
+});
+
+test.each([
+  ["I see a cup.", "I see a cup."],
+  ["I see a cup, a plate, and a", "I see a cup, a plate."],
+  ["I see a cup.\n\nIt is on the", "I see a cup."],
+  ["I see a cup,", "I see a cup."],
+])("a reply %j is stored as %j", (reply, stored) => {
+  expect(withoutLooseEnd(reply)).toBe(stored);
+});
