@@ -42,6 +42,8 @@ export interface MemoryReader {
   event(id: string, untilMs?: number): MemoryEvent | undefined;
   /** The same camera's event just before or just after. */
   neighbour(id: string, side: "before" | "after", untilMs: number): MemoryEvent | undefined;
+  /** The newest events up to `toMs`, in time order. */
+  timeline(query: { toMs: number; limit: number }): MemoryEvent[];
   searchPictures(query: Float32Array, limit: number, untilMs: number): Promise<PictureMatch[]>;
   searchTexts(
     query: Float32Array,
@@ -76,7 +78,8 @@ export interface MemoryWriter {
   /** The newest job of the most urgent kind. */
   nextJob(): Job | undefined;
   backlog(kind: JobKind): number;
-  savePictureVector(keyframeId: string, vector: Float32Array): Promise<void>;
+  /** One vector for each view of the picture. It matches a query as well as its best view does. */
+  savePictureVectors(keyframeId: string, vectors: readonly Float32Array[]): Promise<void>;
   saveVisualTokens(keyframeId: string, tokens: VisualTokens): Promise<void>;
   saveDescription(eventId: string, description: Description): Promise<void>;
   /** Leaves the job until the store is next opened for writing. */

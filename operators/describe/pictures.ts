@@ -2,7 +2,7 @@ import type { MemoryReader, MemoryWriter } from "../memory.ts";
 import type { Lane, PromptPicture, VisionLanguageModel } from "../models.ts";
 
 export interface PictureSource {
-  memory: MemoryReader;
+  memory: Pick<MemoryReader, "visualTokens" | "keyframeImage">;
   /** Absent if the store is open only for reading. */
   writer?: MemoryWriter | undefined;
   models: VisionLanguageModel;

@@ -1,10 +1,12 @@
 import { defer, EMPTY, exhaustMap, expand, type Observable, type OperatorFunction } from "rxjs";
-import type { Job, MemoryEvent, MemoryWriter } from "../memory.ts";
+import type { Job, MemoryEvent, MemoryReader, MemoryWriter } from "../memory.ts";
 import { type LargeModels, ModelsGoneError } from "../models.ts";
 import { describeEvent, FULL_EFFORT, HURRIED_EFFORT } from "./describe-event.ts";
 import type { PictureSource } from "./pictures.ts";
+import { viewsOf } from "./views.ts";
 
 export interface DeliberateContext extends PictureSource {
+  memory: MemoryReader;
   writer: MemoryWriter;
   models: LargeModels;
   /** With more events than this waiting, each gets less effort. */
@@ -34,7 +36,10 @@ async function runJob(context: DeliberateContext, job: Job): Promise<JobResult> 
   const { memory, writer, models } = context;
   try {
     if (job.kind === "index") {
-      await writer.savePictureVector(job.id, await models.embedPicture(await memory.keyframeImage(job.id)));
+      const vectors: Float32Array[] = [];
+      for (const view of viewsOf(await memory.keyframeImage(job.id)))
+        vectors.push(await models.embedPicture(view));
+      await writer.savePictureVectors(job.id, vectors);
     } else if (job.kind === "see") {
       await writer.saveVisualTokens(
         job.id,

@@ -23,6 +23,9 @@ const CONTEXT_TOKENS: Readonly<Record<Lane, number>> = { deliberate: 512, questi
 /** Only this much of a reply is scored, since each token costs a whole row of logits. */
 const MAX_SCORED_TOKENS: number = 24;
 
+/** A greedy model that says this many tokens a second time is in a loop, and has nothing to add. */
+const REPEAT_TOKENS: number = 5;
+
 /** Calls in one lane must not overlap: each lane has one KV cache. */
 export class SmolVlm implements VisionLanguageModel {
   private readonly contexts: Record<Lane, DecoderContext>;
@@ -88,6 +91,7 @@ export class SmolVlm implements VisionLanguageModel {
       logProbabilities.push((logits[id] as number) - logSumExp(logits));
       if (this.codec.isControl(id)) break;
       ids.push(id);
+      if (endsInRepeat(ids)) break;
       const sentences = this.codec.decode(ids).match(/(?<!\d)[.!?](?=\s|$)/g)?.length ?? 0;
       if (ids.length >= options.maxTokens || sentences >= options.maxSentences) break;
       outOfTime = performance.now() >= stopAtMs;
@@ -130,4 +134,10 @@ export class SmolVlm implements VisionLanguageModel {
     const border = this.codec.controlId("<fake_token_around_image>");
     return [border, this.codec.controlId("<global-img>"), ...rows, border];
   }
+}
+
+function endsInRepeat(ids: readonly number[]): boolean {
+  const tail = ids.slice(-REPEAT_TOKENS);
+  const earlier = ids.slice(0, -REPEAT_TOKENS);
+  return earlier.some((_, start) => tail.every((id, place) => earlier[start + place] === id));
 }

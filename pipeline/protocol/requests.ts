@@ -66,7 +66,7 @@ function wholeNumber(min: number, max: number): z.ZodType<number> {
 }
 
 const TIME_ERROR: string = "expected an ISO 8601 time with a zone, such as 2026-03-01T18:30:00Z";
-const timeSchema: z.ZodType<string> = z.union(
+export const timeSchema: z.ZodType<string> = z.union(
   [
     z.iso.datetime({ offset: true, error: TIME_ERROR }),
     z.iso.datetime({ offset: true, precision: z.TimePrecision.Minute, error: TIME_ERROR }),

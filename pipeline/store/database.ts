@@ -38,7 +38,8 @@ export interface VectorRow {
   eventUs: number;
   /** The time of the last keyframe that it was made from. */
   knownUs: number;
-  scale: number;
+  /** One for each of the vectors that `int8` holds end to end. */
+  scales: number[];
   int8: Uint8Array;
 }
 

@@ -11,9 +11,10 @@ export interface VectorHit {
 /** Bounds the RAM of a search, and how long it keeps frames waiting. */
 const BATCH_ROWS: number = 1024;
 
-export function vectorRow(vector: Float32Array, eventUs: number, knownUs: number): VectorRow {
-  const { values, scale } = quantiseVector(vector);
-  return { eventUs, knownUs, scale, int8: new Uint8Array(values.buffer, values.byteOffset, values.length) };
+export function vectorRow(vectors: readonly Float32Array[], eventUs: number, knownUs: number): VectorRow {
+  const quantised = vectors.map(quantiseVector);
+  const int8 = Buffer.concat(quantised.map(({ values }) => Buffer.from(values)));
+  return { eventUs, knownUs, scales: quantised.map(({ scale }) => scale), int8 };
 }
 
 /** An exact search, straight from the store, so it needs no index in RAM and sees what another process writes. */
@@ -24,18 +25,24 @@ export async function scanVectors(
   isKnown: (moment: Moment) => boolean,
 ): Promise<{ hits: VectorHit[]; searched: number }> {
   const quantised = quantiseVector(query);
-  const values = new Int8Array(BATCH_ROWS * query.length);
   let hits: VectorHit[] = [];
   let searched = 0;
   for (let start: Moment = [0, 0]; ; await setImmediate()) {
     const batch = [...table.getRange({ start, limit: BATCH_ROWS })];
     const rows = batch.filter(({ key, value }) => isKnown([key[0], value.knownUs]));
-    for (const [row, { value }] of rows.entries()) values.set(value.int8, row * query.length);
-    const scales = Float32Array.from(rows, ({ value }) => value.scale);
-    const found = searchVectors(quantised, values.subarray(0, rows.length * query.length), scales, limit);
-    for (const { row, score } of found) {
-      const { key, value } = rows[row] as (typeof rows)[number];
-      hits.push({ key, eventUs: value.eventUs, score });
+    const owners = rows.flatMap((row) => row.value.scales.map(() => row));
+    const { buffer, byteOffset, length } = Buffer.concat(rows.map(({ value }) => value.int8));
+    const scales = Float32Array.from(rows.flatMap(({ value }) => value.scales));
+    const scored = new Set<unknown>();
+    for (const { row, score } of searchVectors(
+      quantised,
+      new Int8Array(buffer, byteOffset, length),
+      scales,
+      owners.length,
+    )) {
+      const owner = owners[row] as (typeof owners)[number];
+      if (!scored.has(owner)) hits.push({ key: owner.key, eventUs: owner.value.eventUs, score });
+      if (scored.add(owner).size === limit) break;
     }
     hits = hits.sort((a, b) => b.score - a.score).slice(0, limit);
     searched += rows.length;

@@ -116,12 +116,12 @@ export class StoreWriter extends StoreReader implements MemoryWriter {
     return undefined;
   }
 
-  savePictureVector(id: string, vector: Float32Array): Promise<void> {
+  savePictureVectors(id: string, vectors: readonly Float32Array[]): Promise<void> {
     const key = momentOf(id, "k");
     return this.commit(({ pictureVectors, queue, meta }) => {
       const event = this.eventKeyAt(key);
       if (!event) throw new Error(`keyframe ${id} has no event`);
-      pictureVectors.putSync(key, vectorRow(vector, event[1], key[1]));
+      pictureVectors.putSync(key, vectorRow(vectors, event[1], key[1]));
       meta.putSync("encoder.imageText", this.models.imageText);
       queue.removeSync(["index", ...key]);
     });
@@ -143,7 +143,7 @@ export class StoreWriter extends StoreReader implements MemoryWriter {
       if (!row) throw new Error(`event ${id} is not in the store`);
       const knownUs = row.keyframesUs.at(-1) ?? row.endUs;
       events.putSync(key, { ...row, text: description.text });
-      textVectors.putSync(key, vectorRow(description.vector, key[1], knownUs));
+      textVectors.putSync(key, vectorRow([description.vector], key[1], knownUs));
       for (const word of description.words) words.putSync([word, ...key], knownUs);
       meta.putSync("encoder.text", this.models.text);
       queue.removeSync(["describe", ...key]);

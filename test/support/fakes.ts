@@ -62,7 +62,7 @@ export async function storeEvent(
   const keyframe = { timeUs: startUs + 1e6, image: flatImage(100) };
   await store.updateEvent(recording, { startUs, endUs: startUs + 1e7, keyframe, sealed: true });
   const ids = { event: `e${recording}-${startUs}`, keyframe: `k${recording}-${keyframe.timeUs}` };
-  await store.savePictureVector(ids.keyframe, vector);
+  await store.savePictureVectors(ids.keyframe, [vector]);
   await store.saveVisualTokens(ids.keyframe, TOKENS);
   await store.saveDescription(ids.event, { text, words: keywordsOf(text), vector });
   return ids;

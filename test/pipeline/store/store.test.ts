@@ -76,7 +76,7 @@ test("nothing learned after a moment shows in what is read as of it", async () =
   });
   const late = "e1-10000000";
   await store.saveDescription(late, { text: "a kettle", words: ["kettl"], vector: unit(1, 0) });
-  await store.savePictureVector("k1-18000000", unit(1, 0));
+  await store.savePictureVectors("k1-18000000", [unit(1, 0)]);
   const untilMs = START_MS + 15_000;
   expect((await store.searchPictures(unit(1, 0), 5, untilMs)).map((match) => match.eventId)).toEqual([
     early.event,
@@ -147,7 +147,7 @@ test("a search over several batches finds what a plain search does", async () =>
     unbiased: true,
   });
   await Promise.all(
-    vectors.map((values, timeUs) => store.savePictureVector(`k1-${timeUs}`, unit(...values))),
+    vectors.map((values, timeUs) => store.savePictureVectors(`k1-${timeUs}`, [unit(...values)])),
   );
   for (const place of [0, 1023, 1024, 2099]) {
     const query = unit(...vectors[place]!);

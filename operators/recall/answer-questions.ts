@@ -1,0 +1,87 @@
+import {
+  asyncScheduler,
+  catchError,
+  concatMap,
+  connect,
+  ignoreElements,
+  last,
+  map,
+  merge,
+  mergeMap,
+  type Observable,
+  type OperatorFunction,
+  of,
+  ReplaySubject,
+  type SchedulerLike,
+  takeUntil,
+  timer,
+} from "rxjs";
+import { type AnswerContext, answerInSteps, type Draft, firstDraft } from "./answer.ts";
+import type { Question, Verdict } from "./verdict.ts";
+
+export interface Inquiry extends Question {
+  deadlineMs: number;
+}
+
+export type Answered = { inquiry: Inquiry } & (
+  | { verdict: Verdict; partial: boolean; tookMs: number }
+  | { error: unknown }
+);
+
+interface Case {
+  inquiry: Inquiry;
+  askedAtMs: number;
+  /** Ever better answers. It completes after the final one. */
+  drafts: ReplaySubject<Draft>;
+}
+
+/**
+ * The models work on one question at a time, with deliberate work held. Each question's clock runs from
+ * its arrival, and at its deadline it gets the best answer so far. Callers bound how many are open.
+ */
+export function answerQuestions(
+  context: AnswerContext,
+  clock: SchedulerLike = asyncScheduler,
+): OperatorFunction<Inquiry, Answered> {
+  const open = (inquiry: Inquiry): Case => {
+    const drafts = new ReplaySubject<Draft>(1);
+    const askedAtMs = clock.now();
+    try {
+      drafts.next(firstDraft(context.memory, inquiry));
+    } catch (error) {
+      drafts.error(error);
+    }
+    return { inquiry, askedAtMs, drafts };
+  };
+
+  const work = async ({ inquiry, askedAtMs, drafts }: Case): Promise<void> => {
+    const leftMs = (): number => askedAtMs + inquiry.deadlineMs - clock.now();
+    if (!drafts.observed) return;
+    try {
+      await context.models.holdDeliberate(true);
+      for await (const draft of answerInSteps(context, inquiry, leftMs)) {
+        drafts.next(draft);
+        if (!drafts.observed) break;
+      }
+      drafts.complete();
+    } catch (error) {
+      drafts.error(error);
+    }
+    // If the models are gone, the question has already failed for that reason.
+    await context.models.holdDeliberate(false).catch(() => {});
+  };
+
+  const reply = ({ inquiry, askedAtMs, drafts }: Case): Observable<Answered> =>
+    drafts.pipe(
+      takeUntil(timer(inquiry.deadlineMs, clock)),
+      last(),
+      map((draft): Answered => ({ inquiry, ...draft, tookMs: clock.now() - askedAtMs })),
+      catchError((error: unknown) => of({ inquiry, error })),
+    );
+
+  return (inquiries: Observable<Inquiry>): Observable<Answered> =>
+    inquiries.pipe(
+      map(open),
+      connect((cases) => merge(cases.pipe(mergeMap(reply)), cases.pipe(concatMap(work), ignoreElements()))),
+    );
+}

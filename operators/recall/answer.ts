@@ -1,0 +1,99 @@
+/** One question: parse, retrieve, check that its subject was seen, select, look, answer. */
+import { withoutLooseEnd } from "../describe/describe-event.ts";
+import type { PictureSource } from "../describe/pictures.ts";
+import { indexOfMax } from "../maths.ts";
+import type { MemoryReader } from "../memory.ts";
+import type { LargeModels } from "../models.ts";
+import { MIN_PRESENCE, presenceInPictures, presenceInText } from "./check-subject.ts";
+import { chooseInSteps } from "./choose.ts";
+import { keywordsOf } from "./keywords.ts";
+import { parseQuestion } from "./parse-question.ts";
+import { newestSightings, retrieve, retrieveByWords } from "./retrieve.ts";
+import { selectKeyframes } from "./select-keyframes.ts";
+import { showDescriptions, showKeyframes } from "./show.ts";
+import { notSeen, type Question, type Sighting, type Verdict, verdictOn } from "./verdict.ts";
+
+export interface AnswerContext extends PictureSource {
+  memory: MemoryReader;
+  models: LargeModels;
+}
+
+export interface Draft {
+  verdict: Verdict;
+  partial: boolean;
+}
+
+const MAX_ANSWER_TOKENS: number = 32;
+/** Generation stops this long before the deadline, so that its words still arrive. */
+const REPLY_MARGIN_MS: number = 100;
+const UNCHECKED_CONFIDENCE: number = 0.1;
+
+/** Needs no model, so there is an answer however short the deadline. */
+export function firstDraft(memory: MemoryReader, question: Question): Draft {
+  const sightings = retrieveByWords(memory, question.question, question.untilMs);
+  if (sightings.length > 0) return quoteDescription(sightings, question);
+  return { verdict: { ...notSeen(0), answer: "Nothing found in the time allowed." }, partial: true };
+}
+
+/** Yields after each costly step. The last draft is the answer. */
+export async function* answerInSteps(
+  context: AnswerContext,
+  asked: Question,
+  leftMs: () => number,
+): AsyncGenerator<Draft> {
+  const { question, choices, untilMs, mayLook } = asked;
+  const parsed = parseQuestion(question);
+  const ranked = parsed.topic
+    ? await retrieve(context, asked, parsed.topic)
+    : newestSightings(context.memory, untilMs);
+  const selected = selectKeyframes(context.memory, ranked, parsed, untilMs);
+  if (selected.length === 0) return yield { verdict: notSeen(1), partial: false };
+  const sightings = [...selected, ...ranked];
+  yield quoteDescription(sightings, asked);
+
+  const checkPresence = mayLook ? presenceInPictures : presenceInText;
+  const presence = parsed.subject ? await checkPresence(context, parsed.subject, untilMs) : 1;
+  if (presence < MIN_PRESENCE) return yield { verdict: notSeen(1 - presence), partial: false };
+
+  if (parsed.asksForTime && !choices) {
+    const answer = `At ${new Date((selected[0] as Sighting).keyframe.timeMs).toLocaleString("sv-SE")}.`;
+    return yield {
+      verdict: verdictOn(sightings, { answer, choice: null, confidence: presence }),
+      partial: false,
+    };
+  }
+  const shown = mayLook ? await showKeyframes(context, selected) : showDescriptions(selected);
+  if (choices) {
+    let verdict = notSeen(0);
+    for await (const reading of chooseInSteps(context.models, shown, question, choices)) {
+      verdict = verdictOn(sightings, { ...reading, confidence: reading.confidence * presence });
+      yield { verdict, partial: true };
+    }
+    return yield { verdict, partial: false };
+  }
+  const reply = await context.models.generate(
+    { parts: [...shown, `${question}${process.env.SUF ?? "\nGive a very brief answer."}`] },
+    { lane: "question", maxTokens: MAX_ANSWER_TOKENS, maxSentences: 1, withinMs: leftMs() - REPLY_MARGIN_MS },
+  );
+  if (reply.text.trim() === "")
+    return yield { ...quoteDescription(sightings, asked), partial: reply.outOfTime };
+  const reading = {
+    answer: withoutLooseEnd(reply.text),
+    choice: null,
+    confidence: reply.certainty * presence,
+  };
+  yield { verdict: verdictOn(sightings, reading), partial: reply.outOfTime };
+}
+
+/** The best event's own words, and the choice that shares most of them, if any does. */
+function quoteDescription(sightings: readonly Sighting[], { choices = [] }: Question): Draft {
+  const text = sightings[0]?.event.text ?? "";
+  const words = keywordsOf(text);
+  const shared = choices.map((choice) => keywordsOf(choice).filter((word) => words.includes(word)).length);
+  const choice = shared.some(Boolean) ? indexOfMax(shared) : null;
+  const answer = choices[choice ?? -1] ?? (text || "See the keyframe.");
+  return {
+    verdict: verdictOn(sightings, { answer, choice, confidence: UNCHECKED_CONFIDENCE }),
+    partial: true,
+  };
+}

@@ -1,0 +1,32 @@
+/** Puts memory before the model. */
+import { type PictureSource, pictureOf } from "../describe/pictures.ts";
+import type { Prompt } from "../models.ts";
+import type { Sighting } from "./verdict.ts";
+
+const COUNT_WORDS: readonly string[] = ["one", "two", "three", "four", "five", "six"];
+/** The model is told only the order of the frames, since code does all work with times. */
+const NOMINAL_GAP_S: number = 3;
+
+function inTimeOrder(sightings: readonly Sighting[]): Sighting[] {
+  return sightings.toSorted((a, b) => a.keyframe.timeMs - b.keyframe.timeMs);
+}
+
+/** In the wording that SmolVLM2 was trained to read video in, which it answers better from than bare pictures. */
+export async function showKeyframes(
+  source: PictureSource,
+  sightings: readonly Sighting[],
+): Promise<Prompt["parts"]> {
+  const parts: Prompt["parts"][number][] = [
+    `You are provided the following series of ${COUNT_WORDS[sightings.length - 1]} frames from a 0:00:10 [H:MM:SS] video.\n`,
+  ];
+  for (const [place, { keyframe }] of inTimeOrder(sightings).entries()) {
+    const seconds = `${place * NOMINAL_GAP_S}`.padStart(2, "0");
+    parts.push(`\nFrame from 00:${seconds}:`, await pictureOf(source, keyframe.id, "question"));
+  }
+  return [...parts, "\n\n"];
+}
+
+export function showDescriptions(sightings: readonly Sighting[]): Prompt["parts"] {
+  const texts = new Set(inTimeOrder(sightings).map(({ event }) => event.text));
+  return [`My notes, in time order:\n${[...texts].filter(Boolean).join("\n")}\n\n`];
+}

@@ -1,0 +1,88 @@
+import type { Command } from "commander";
+import { InputError, messageOf } from "../errors.ts";
+import { dispatch, MAX_REQUEST_BYTES, type Verbs } from "../protocol/dispatch.ts";
+import { errorReply, okReply } from "../protocol/replies.ts";
+import { type AskRequest, MEMORY_NAMES, parseAskRequest } from "../protocol/requests.ts";
+import { Runtime } from "../runtime.ts";
+import { addCommonOptions, type Context, contextOf } from "./context.ts";
+import { linesOf } from "./lines.ts";
+import { printAnswer, printJson } from "./output.ts";
+import { remoteVerbs } from "./remote.ts";
+
+interface AskOptions {
+  choice?: string[];
+  memory?: string;
+  at?: string;
+  deadlineMs?: number;
+  stdin?: boolean;
+  json?: boolean;
+}
+
+export function addAskCommand(program: Command): void {
+  const command = program
+    .command("ask")
+    .description("ask a store, or a running device with --mqtt")
+    .argument("[question...]")
+    .option(
+      "--choice <text>",
+      "a possible answer; give it twice or more",
+      (text: string, earlier: string[] = []) => [...earlier, text],
+    )
+    .option("--memory <name>", MEMORY_NAMES.join(", "))
+    .option("--at <iso>", "ask as of this moment")
+    .option("--deadline-ms <ms>", "give the best answer so far after this long", Number)
+    .option("--stdin", "read one request a line, and print one JSON reply a line");
+  addCommonOptions(command, ["mqtt", "device", "provider", "precision"]).action(
+    async (words: string[], options: AskOptions) => {
+      try {
+        await (options.stdin ? askEachLine : askOnce)(contextOf(command), words, options);
+      } catch (error) {
+        if (options.json && !options.stdin) printJson(errorReply(messageOf(error)));
+        throw error;
+      }
+    },
+  );
+}
+
+async function withVerbs(context: Context, task: (verbs: Verbs) => Promise<void>): Promise<void> {
+  const { config, log } = context;
+  if (config.mqtt.url) {
+    await using device = await remoteVerbs(config, config.mqtt.url);
+    return await task(device);
+  }
+  await using runtime = await Runtime.open(config, log, "read");
+  const engine = runtime.startEngine();
+  await Promise.race([task(engine), engine.ended]);
+}
+
+async function askOnce(
+  context: Context,
+  words: readonly string[],
+  { choice, memory, at, deadlineMs }: AskOptions,
+): Promise<void> {
+  if (words.length === 0)
+    throw new InputError('expected a question, as in: lookback ask "Where did I leave the milk?"');
+  const request = parseAskRequest({ question: words.join(" "), choices: choice, memory, at, deadlineMs });
+  await withVerbs(context, async (verbs) => {
+    const answer = await verbs.ask(request);
+    if (context.json) printJson(okReply(answer));
+    else printAnswer(answer);
+  });
+}
+
+/** Flags give the defaults for every line. */
+async function askEachLine(
+  context: Context,
+  words: readonly string[],
+  { choice, memory, at, deadlineMs }: AskOptions,
+): Promise<void> {
+  if (words.length > 0)
+    throw new InputError("--stdin takes its questions from standard input, not as arguments");
+  const defaults = parseAskRequest({ question: "?", choices: choice, memory, at, deadlineMs });
+  await withVerbs(context, async (verbs) => {
+    const ask = (request: AskRequest): ReturnType<Verbs["ask"]> => verbs.ask({ ...defaults, ...request });
+    for await (const line of linesOf(process.stdin, MAX_REQUEST_BYTES + 1)) {
+      if (line.toString().trim() !== "") printJson(await dispatch({ ...verbs, ask }, "ask", line));
+    }
+  });
+}

@@ -1,0 +1,49 @@
+import { type Command, Option } from "commander";
+import type { Logger } from "pino";
+import { loadConfig } from "../config/load.ts";
+import type { Config } from "../config/schema.ts";
+import { createLog } from "../log.ts";
+import type { MqttOptions } from "../mqtt/options.ts";
+
+export interface Context {
+  config: Config;
+  log: Logger;
+  json: boolean;
+}
+
+/** Flags that override one key of the config each. */
+const CONFIG_FLAGS = {
+  store: ["--store <dir>", "store", "the memory's folder"],
+  profile: ["--profile <name>", "profile", "a set of defaults: default or test"],
+  device: ["--device <name>", "device", "the device's name in MQTT topics"],
+  mqtt: ["--mqtt <url>", "mqtt.url", "an MQTT broker, such as mqtt://localhost"],
+  mqttPort: ["--mqtt-port <port>", "mqtt.port", "the built-in broker's port (default: 1883)"],
+  provider: ["--provider <name>", "models.provider", "auto, tensorrt, cuda or cpu"],
+  precision: ["--precision <name>", "models.precision", "auto, int8, fp16 or fp32"],
+} as const;
+
+export function addCommonOptions(command: Command, flags: readonly (keyof typeof CONFIG_FLAGS)[]): Command {
+  command.option("--config <file>", "a YAML or JSON config file (default: ./lookback.yaml, if there is one)");
+  for (const name of ["store", "profile", ...flags] as const) {
+    const [usage, , help] = CONFIG_FLAGS[name];
+    command.addOption(new Option(usage, help));
+  }
+  return command.option("--json", "print JSON");
+}
+
+export function contextOf(command: Command): Context {
+  const options = command.opts();
+  const flags = Object.entries(CONFIG_FLAGS).map(([name, [usage, key]]) => ({
+    key,
+    flag: usage.replace(/ .*/, ""),
+    text: options[name],
+  }));
+  const config = loadConfig(options.config, flags, process.env);
+  const json = options.json === true;
+  return { config, json, log: createLog(config.logLevel, json) };
+}
+
+export function mqttOptionsOf({ mqtt, device }: Config, url: string): MqttOptions {
+  const { baseTopic, version, username, password } = mqtt;
+  return { url, baseTopic, device, protocolVersion: version, username, password };
+}

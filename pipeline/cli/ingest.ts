@@ -1,0 +1,107 @@
+import type { Command } from "commander";
+import { sum } from "../../operators/maths.ts";
+import { fileCamera } from "../cameras.ts";
+import { probeFile } from "../capture/capture.ts";
+import { describeSource, parseSource } from "../capture/source.ts";
+import type { Engine } from "../engine.ts";
+import { InputError, messageOf } from "../errors.ts";
+import { ProgressBar } from "../progress-bar.ts";
+import { timeSchema } from "../protocol/requests.ts";
+import { Runtime } from "../runtime.ts";
+import { addCommonOptions, type Context, contextOf } from "./context.ts";
+import { printJson, printLine } from "./output.ts";
+import { interruptAtOnce, stopRequested } from "./signals.ts";
+
+const PROGRESS_EVERY_MS: number = 500;
+
+export function addIngestCommand(program: Command): void {
+  const command = program
+    .command("ingest")
+    .description("remember video files back to back, as fast as possible")
+    .argument("<file...>")
+    .option(
+      "--start <iso>",
+      "the time of the first frame (default: now, or the end of the memory if that is later)",
+    );
+  addCommonOptions(command, ["provider", "precision"]).action(
+    async (names: string[], { start }: { start?: string }) => {
+      const context = contextOf(command);
+      const fault = timeSchema.optional().safeParse(start).error?.issues[0];
+      if (fault) throw new InputError(`--start: ${fault.message}`);
+      await ingest(context, await checkedFiles(names), start ? Date.parse(start) : undefined);
+    },
+  );
+}
+
+/** Every file is checked before any is stored. */
+export async function checkedFiles(names: readonly string[]): Promise<string[]> {
+  const paths = names.map(parseSource).map((source) => {
+    if (source.kind === "file") return source.path;
+    throw new InputError(`${describeSource(source)} is a live source: watch it with "lookback run"`);
+  });
+  for (const path of new Set(paths)) await probeFile(path);
+  return paths;
+}
+
+async function ingest(
+  { config, log, json }: Context,
+  paths: readonly string[],
+  startMs: number | undefined,
+): Promise<void> {
+  await using runtime = await Runtime.open(config, log, "write");
+  const { memory } = runtime;
+  const before = memory.totals();
+  const beganAtMs = performance.now();
+  const memoryEndMs = Math.ceil(memory.timeline({ limit: 1 })[0]?.endMs ?? 0);
+  const { frames } = await (
+    await rememberFiles(runtime, paths, startMs ?? Math.max(Date.now(), memoryEndMs))
+  ).status();
+  const after = memory.totals();
+  const summary = {
+    files: paths.length,
+    events: after.events - before.events,
+    keyframes: after.keyframes - before.keyframes,
+    frames,
+    tookMs: Math.round(performance.now() - beganAtMs),
+  };
+  if (json) printJson(summary);
+  else
+    printLine(
+      `Remembered in ${(summary.tookMs / 1000).toFixed(1)} s. Events: ${summary.events}. Keyframes: ${summary.keyframes}. Store: ${config.store}`,
+    );
+}
+
+/** Resolves when all deliberate work is done. After a fault it does all that it can, and then throws. */
+export async function rememberFiles(
+  runtime: Runtime,
+  paths: readonly string[],
+  startMs: number,
+): Promise<Engine> {
+  const engine = runtime.startEngine({
+    cameras: (context) => [fileCamera("cam0", paths, { startMs, realTime: false }, context)],
+  });
+  const bar = new ProgressBar();
+  const first = runtime.memory.totals();
+  const progress = setInterval(() => {
+    const { events, keyframes, backlog } = runtime.memory.totals();
+    const left = sum(Object.values(backlog));
+    const steps = Math.max(events - first.events + 2 * (keyframes - first.keyframes), left);
+    bar.show("Remembering", steps - left, steps, "steps");
+  }, PROGRESS_EVERY_MS);
+  try {
+    const interrupted = stopRequested().then(() => true);
+    if (await Promise.race([engine.finish(), interrupted])) {
+      await engine.stop();
+      throw new Error(
+        "interrupted. What was read is stored, and the next run or ingest will finish describing it",
+      );
+    }
+  } finally {
+    clearInterval(progress);
+    bar.end();
+    interruptAtOnce();
+  }
+  if (!engine.firstFault) return engine;
+  const message = `the rest was remembered, but: ${messageOf(engine.firstFault)}`;
+  throw engine.firstFault instanceof InputError ? new InputError(message) : new Error(message);
+}

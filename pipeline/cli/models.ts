@@ -1,0 +1,54 @@
+import { Argument, type Command } from "commander";
+import { hasSource, isBuilt, planModel } from "../../models/cache.ts";
+import { sum } from "../../operators/maths.ts";
+import { builtInManifests } from "../inference/manifests.ts";
+import { fetchSource, type ModelSetUp, planModels, prepareModel } from "../inference/prepare.ts";
+import { addCommonOptions, type Context, contextOf } from "./context.ts";
+import { printJson, printTable } from "./output.ts";
+
+const ACTIONS = ["list", "fetch", "build"] as const;
+
+export function addModelsCommand(program: Command): void {
+  const command = program
+    .command("models")
+    .description("list the models, or fetch or build those in use ahead of time")
+    .addArgument(new Argument("[action]").choices(ACTIONS).default("list"));
+  addCommonOptions(command, ["provider", "precision"]).action(async (action: (typeof ACTIONS)[number]) => {
+    const context = contextOf(command);
+    const { models } = context.config;
+    const setUp = await planModels(models);
+    for (const plan of Object.values(setUp.plans)) {
+      if (action === "fetch") await fetchSource(plan, models);
+      if (action === "build") await prepareModel(plan, models, context.log);
+    }
+    list(setUp, context);
+  });
+}
+
+function list({ plans, precision }: ModelSetUp, { config, json }: Context): void {
+  const used = Object.values(plans);
+  const others = builtInManifests()
+    .filter(({ name }) => !used.some((plan) => plan.manifest.name === name))
+    .map((manifest) => planModel(manifest, precision, config.models));
+  const rows = [...used, ...others].map((plan) => {
+    const { name, role, licence, ramMb, source } = plan.manifest;
+    const unbuilt = hasSource(plan) ? "fetched" : "absent";
+    return {
+      name,
+      role,
+      inUse: used.includes(plan),
+      state: isBuilt(plan) ? "ready" : unbuilt,
+      precision: plan.precision,
+      downloadMb: Math.round(sum(source.files.map((file) => file.bytes)) / 1e6),
+      ramMb,
+      licence,
+      source: "folder" in source ? source.folder : source.repository,
+    };
+  });
+  if (json) return rows.forEach(printJson);
+  const cells = rows.map((row) => Object.values({ ...row, inUse: row.inUse ? "yes" : "no" }).map(String));
+  printTable([
+    ["Model", "Role", "In use", "State", "Weights", "Download MB", "RAM MB", "Licence", "Source"],
+    ...cells,
+  ]);
+}

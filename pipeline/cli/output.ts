@@ -1,0 +1,40 @@
+import type { Answer, Evidence } from "../protocol/replies.ts";
+
+export function printLine(line: string): void {
+  process.stdout.write(`${line}\n`);
+}
+
+export function printJson(value: unknown): void {
+  printLine(JSON.stringify(value));
+}
+
+export function printTable(rows: readonly (readonly string[])[]): void {
+  const widthOf = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
+  for (const row of rows)
+    printLine(
+      row
+        .map((cell, column) => cell.padEnd(widthOf(column)))
+        .join("  ")
+        .trimEnd(),
+    );
+}
+
+/** In the machine's own time zone. Swedish happens to write dates as ISO 8601 does. */
+export function localTime(iso: string): string {
+  return new Date(iso).toLocaleString("sv-SE");
+}
+
+export function eventLine({ start, end, camera, source, text }: Evidence): string {
+  const seconds = Math.round((Date.parse(end) - Date.parse(start)) / 1000);
+  const origin = source ? `${source.file} at ${source.startS.toFixed(1)} s` : camera;
+  return `${localTime(start)}  ${`${seconds} s`.padStart(4)}  ${origin}  ${text || "(not described yet)"}`;
+}
+
+export function printAnswer({ answer, partial, lastSeen, confidence, evidence }: Answer): void {
+  printLine(partial ? `${answer} (partial: time ran out)` : answer);
+  if (!lastSeen) return;
+  printLine(
+    `Last seen ${localTime(lastSeen)}, keyframe ${evidence[0]?.keyframes[0]}, confidence ${confidence}`,
+  );
+  for (const event of evidence) printLine(`  ${eventLine(event)}`);
+}

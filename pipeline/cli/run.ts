@@ -1,0 +1,122 @@
+import type { Command } from "commander";
+import { type Camera, type CameraContext, fileCamera, liveCamera } from "../cameras.ts";
+import { probeFile } from "../capture/capture.ts";
+import { describeSource, firstCamera, parseSource, type Source } from "../capture/source.ts";
+import type { Engine } from "../engine.ts";
+import { InputError } from "../errors.ts";
+import { startEmbeddedBroker } from "../mqtt/broker.ts";
+import { brokerAddressOf, type MqttOptions } from "../mqtt/options.ts";
+import { serveMqtt } from "../mqtt/server.ts";
+import { topicsOf } from "../mqtt/topics.ts";
+import { Runtime } from "../runtime.ts";
+import { storeExists } from "../store/database.ts";
+import { addCommonOptions, type Context, contextOf, mqttOptionsOf } from "./context.ts";
+import { eventLine, printJson, printLine } from "./output.ts";
+import { stopRequested } from "./signals.ts";
+
+const STATS_EVERY_MS: number = 10_000;
+const MAX_LIVE_SOURCES: number = 16;
+
+export function addRunCommand(program: Command): void {
+  const command = program
+    .command("run")
+    .description("watch in real time, and answer over MQTT until stopped")
+    .argument(
+      "[source...]",
+      "a file, /dev/videoN, csi://N, rtsp://… or gst:PIPELINE (default: the first camera)",
+    )
+    .option("--no-source", "watch nothing, and serve an existing store");
+  addCommonOptions(command, ["mqtt", "mqttPort", "device", "provider", "precision"]).action(
+    async (names: string[], options: { source: boolean }) => {
+      const context = contextOf(command);
+      await run(context, await chooseSources(names, options.source, context));
+    },
+  );
+}
+
+async function chooseSources(
+  names: readonly string[],
+  wanted: boolean,
+  { config }: Context,
+): Promise<Source[]> {
+  if (!wanted) {
+    if (names.length > 0) throw new InputError("--no-source cannot be used with a source");
+    if (!storeExists(config.store))
+      throw new InputError(`--no-source: there is no memory in ${config.store} to serve`);
+    return [];
+  }
+  const sources = (names.length > 0 ? names : config.sources).map(parseSource);
+  if (sources.length === 0) {
+    const camera = firstCamera();
+    if (!camera)
+      throw new InputError("no camera was found. Name a video file, as in: npm start -- kitchen.mp4");
+    return [camera];
+  }
+  if (sources.filter((source) => source.kind !== "file").length > MAX_LIVE_SOURCES) {
+    throw new InputError(`at most ${MAX_LIVE_SOURCES} live sources can be watched at once`);
+  }
+  for (const source of sources) if (source.kind === "file") await probeFile(source.path);
+  return sources;
+}
+
+/** All the files are one camera, in the place of the first; each live source is another. */
+function camerasOf(sources: readonly Source[], context: CameraContext): Camera[] {
+  const paths = sources.flatMap((source) => (source.kind === "file" ? [source.path] : []));
+  const firstFile = sources.find((source) => source.kind === "file");
+  return sources
+    .filter((source) => source.kind !== "file" || source === firstFile)
+    .map((source, place) =>
+      source.kind === "file"
+        ? fileCamera(`cam${place}`, paths, { startMs: Date.now(), realTime: true }, context)
+        : liveCamera(`cam${place}`, source, context),
+    );
+}
+
+async function run(context: Context, sources: readonly Source[]): Promise<void> {
+  const { config, log, json } = context;
+  // A bad URL or a busy port is reported before the models take time to load.
+  const broker = config.mqtt.url
+    ? { url: config.mqtt.url, close: undefined }
+    : await startEmbeddedBroker(config.mqtt.port);
+  try {
+    const address = brokerAddressOf(broker);
+    await using runtime = await Runtime.open(config, log, "write");
+    const stop = stopRequested();
+    const engine = runtime.startEngine({
+      cameras: (cameraContext) => camerasOf(sources, cameraContext),
+      realTime: true,
+    });
+    engine.described.subscribe((event) => (json ? printJson(event) : printLine(eventLine(event))));
+    await using _serving = await serve(engine, mqttOptionsOf(config, broker.url), context);
+
+    const watching =
+      sources.length > 0 ? `Watching ${sources.map(describeSource).join(", ")}` : "Watching nothing";
+    log.info(`${watching}. Memory is in ${config.store}. Ctrl-C stops.`);
+    log.info(
+      `Ready for questions on ${address.url}, topic ${topicsOf(config.mqtt.baseTopic, config.device).request("ask")}`,
+    );
+    await Promise.race([stop, engine.ended]);
+    await engine.stop();
+  } finally {
+    await broker.close?.();
+  }
+}
+
+async function serve(engine: Engine, options: MqttOptions, { log }: Context): Promise<AsyncDisposable> {
+  const server = await serveMqtt({ ...options, verbs: engine, log });
+  const publish = async (): Promise<void> => {
+    const status = await engine.status();
+    server.publishStatus(status);
+    server.publishStats({ frames: status.frames, backlog: status.backlog });
+  };
+  await publish();
+  const publishing = setInterval(publish, STATS_EVERY_MS);
+  const events = engine.described.subscribe((event) => server.publishEvent(event));
+  return {
+    [Symbol.asyncDispose]: (): Promise<void> => {
+      clearInterval(publishing);
+      events.unsubscribe();
+      return server.close();
+    },
+  };
+}

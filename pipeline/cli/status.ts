@@ -1,0 +1,60 @@
+import type { Command } from "commander";
+import type { Config } from "../config/schema.ts";
+import { modelStamps } from "../inference/manifests.ts";
+import { type RunReport, type Status, statusOf } from "../status.ts";
+import { StoreReader } from "../store/reader.ts";
+import { hasWriter } from "../store/writer-lock.ts";
+import { addCommonOptions, contextOf } from "./context.ts";
+import { localTime, printJson, printTable } from "./output.ts";
+import { remoteVerbs } from "./remote.ts";
+
+export function addStatusCommand(program: Command): void {
+  const command = program
+    .command("status")
+    .description("show a store's use, frame counts, backlog and model providers");
+  addCommonOptions(command, ["mqtt", "device"]).action(async () => {
+    const { config, json } = contextOf(command);
+    const status = await readStatus(config);
+    if (json) printJson(status);
+    else printTable(rowsOf(status));
+  });
+}
+
+async function readStatus(config: Config): Promise<Status> {
+  if (config.mqtt.url) {
+    await using device = await remoteVerbs(config, config.mqtt.url);
+    return (await device.status()) as Status;
+  }
+  const memory = await StoreReader.open(config.store, modelStamps(config.models));
+  try {
+    return statusOf(memory, await hasWriter(config.store), memory.writerReport() as RunReport | undefined);
+  } finally {
+    await memory.close();
+  }
+}
+
+function rowsOf(status: Status): string[][] {
+  const { store, frames, budgets, reportedAt, lastFault } = status;
+  const counts = (table: object): string =>
+    Object.entries(table)
+      .map(([name, count]) => `${name} ${count}`)
+      .join(", ");
+  const stopped = reportedAt ? `not running; last ran ${localTime(reportedAt)}` : "not running";
+  return [
+    ["State", status.running ? "running" : stopped],
+    ["Store", `${store.path} (format ${store.formatVersion}, ${(store.bytes / 1e6).toFixed(1)} MB)`],
+    ["Memory", counts({ events: store.events, keyframes: store.keyframes })],
+    ["Backlog", counts(status.backlog)],
+    ...(frames ? [["Frames", counts(frames)]] : []),
+    ...(budgets ? [["Budgets", `${budgets.answerMs} ms an answer`]] : []),
+    ...(status.models ?? []).map(({ role, name, precision, provider, decoderProvider = provider }) => [
+      `Model ${role}`,
+      `${name}, ${precision}, on ${provider}${decoderProvider === provider ? "" : ` (decoder on ${decoderProvider})`}`,
+    ]),
+    ...Object.entries(status.unavailableProviders ?? {}).map(([provider, cause]) => [
+      `No ${provider}`,
+      cause,
+    ]),
+    ...(lastFault ? [["Last fault", `${localTime(lastFault.at)} ${lastFault.message}`]] : []),
+  ];
+}

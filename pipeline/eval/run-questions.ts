@@ -1,0 +1,107 @@
+/** Asks a file's questions of a memory of its stream. Only each question and its choices reach the product. */
+import { basename } from "node:path";
+import { from, lastValueFrom } from "rxjs";
+import { describeEvent, FULL_EFFORT } from "../../operators/describe/describe-event.ts";
+import { sum } from "../../operators/maths.ts";
+import type { MemoryEvent } from "../../operators/memory.ts";
+import { chooseInSteps } from "../../operators/recall/choose.ts";
+import { InputError } from "../errors.ts";
+import { isoTime } from "../present.ts";
+import type { Verbs } from "../protocol/dispatch.ts";
+import { MAX_DEADLINE_MS, type MemoryName } from "../protocol/requests.ts";
+import type { Runtime } from "../runtime.ts";
+import type { Question, QuestionFile } from "./question-file.ts";
+import { evidenceRank, isRightChoice, isRightText, median, type Outcome } from "./scoring.ts";
+
+export interface AskSettings {
+  memory: MemoryName | undefined;
+  /** Also ask each question without its choices. */
+  freeText: boolean;
+}
+
+const TIMED_KEYFRAMES: number = 5;
+
+/** When each file of the stream began, each time that it was played. */
+function startsByFile(runtime: Runtime, stream: readonly string[]): Map<string, number[]> {
+  const firstEvents = [...runtime.memory.eventsIn({})].filter((event) => event.source?.startUs === 0);
+  if (
+    firstEvents.map((event) => event.source?.file).join("/") !==
+    stream.map((file) => basename(file)).join("/")
+  ) {
+    throw new InputError(
+      `the store in ${runtime.memory.folder} holds other footage than this stream: name a new folder`,
+    );
+  }
+  const starts = new Map<string, number[]>();
+  for (const [place, file] of stream.entries())
+    starts.set(file, [...(starts.get(file) ?? []), (firstEvents[place] as MemoryEvent).startMs]);
+  return starts;
+}
+
+export async function* askQuestions(
+  runtime: Runtime,
+  verbs: Verbs,
+  file: QuestionFile,
+  settings: AskSettings,
+): AsyncGenerator<Outcome> {
+  const starts = startsByFile(runtime, file.stream);
+  const timesOf = (name: string, offsetS: number): number[] =>
+    (starts.get(name) ?? []).map((startMs) => startMs + offsetS * 1000);
+  const askOne = async (labelled: Question): Promise<Outcome> => {
+    const { id, dimension, question, choices, validUntil } = labelled;
+    // A fact that stops being true is asked about at the last moment that it holds.
+    const [untilMs] = validUntil ? timesOf(validUntil.file, validUntil.atS) : [];
+    const request = {
+      question,
+      memory: settings.memory,
+      deadlineMs: MAX_DEADLINE_MS,
+      at: untilMs === undefined ? undefined : isoTime(untilMs),
+    };
+    const answer = await verbs.ask({ ...request, choices });
+    const blind = await lastValueFrom(from(chooseInSteps(runtime.models, [], question, choices)));
+    const free = settings.freeText ? await verbs.ask(request) : undefined;
+    const spans = labelled.evidence.flatMap(({ file: name, startS, endS }) =>
+      timesOf(name, startS).map((startMs) => ({ startMs, endMs: startMs + (endS - startS) * 1000 })),
+    );
+    return {
+      id,
+      dimension,
+      answerable: labelled.answer !== null,
+      found: answer.found,
+      answer: answer.answer,
+      right: isRightChoice(labelled, answer),
+      blindRight: blind.answer === labelled.answer,
+      evidenceRank: evidenceRank(answer, spans),
+      tookMs: answer.tookMs,
+      free: free && { answer: free.answer, right: isRightText(labelled, free), tookMs: free.tookMs },
+    };
+  };
+  for (const question of file.questions) yield await askOne(question);
+}
+
+/** The yardstick for a question's time: one keyframe from pixels to description, on the same cores in the same run. */
+export async function timeDescribing({ memory, models }: Runtime): Promise<number | null> {
+  const events = [...memory.eventsIn({})];
+  const sample = events.filter((_, place) => place % Math.ceil(events.length / TIMED_KEYFRAMES) === 0);
+  const uncached = {
+    visualTokens: (): undefined => undefined,
+    keyframeImage: memory.keyframeImage.bind(memory),
+  };
+  const timesMs: number[] = [];
+  for (const event of sample) {
+    const beganAtMs = performance.now();
+    await describeEvent({ memory: uncached, models }, event, { ...FULL_EFFORT, pictures: 1 });
+    timesMs.push(performance.now() - beganAtMs);
+  }
+  return median(timesMs);
+}
+
+export function footageFigures({ memory }: Runtime): { footageS: number; textBytesPerMinute: number } {
+  const events = [...memory.eventsIn({})];
+  const footageS = sum(events.map((event) => event.endMs - event.startMs)) / 1000;
+  const textBytes = sum(events.map((event) => Buffer.byteLength(event.text)));
+  return {
+    footageS: Math.round(footageS * 10) / 10,
+    textBytesPerMinute: Math.round((textBytes * 60) / footageS),
+  };
+}

@@ -1,0 +1,111 @@
+/** The whole dataflow: three lanes that meet only in the store. */
+import {
+  concatMap,
+  connect,
+  filter,
+  ignoreElements,
+  map,
+  merge,
+  type Observable,
+  startWith,
+  takeUntil,
+} from "rxjs";
+import { type JobResult, workThroughQueue } from "../operators/describe/work-through-queue.ts";
+import { FlowLimiter } from "../operators/flow/flow-limiter.ts";
+import type { SampledFrame } from "../operators/frame.ts";
+import type { EventUpdate } from "../operators/memory.ts";
+import type { LargeModels, SceneEncoder } from "../operators/models.ts";
+import { embedScenes, type FrameFate } from "../operators/perceive/embed-scenes.ts";
+import { gateOnChange } from "../operators/perceive/gate-on-change.ts";
+import { sampleSharpest } from "../operators/perceive/sample-sharpest.ts";
+import { type Answered, answerQuestions, type Inquiry } from "../operators/recall/answer-questions.ts";
+import { cutEvents } from "../operators/segment/cut-events.ts";
+import { pickKeyframes } from "../operators/segment/pick-keyframes.ts";
+import type { Camera, Recording } from "./cameras.ts";
+import type { Config } from "./config/schema.ts";
+import type { StoreReader } from "./store/reader.ts";
+import type { StoreWriter } from "./store/writer.ts";
+
+export interface GraphParts {
+  models: SceneEncoder & LargeModels;
+  memory: StoreReader;
+  /** Without one, only the question lane runs. */
+  writer: StoreWriter | undefined;
+  cameras: readonly Camera[];
+  questions: Observable<Inquiry>;
+  /** Ends deliberate work where it stands. The store's queue keeps the rest. */
+  stopped: Observable<unknown>;
+  reflex: Config["reflex"];
+  /** False when there is no camera to keep up with. */
+  mayHurry: boolean;
+  countFrame(fate: FrameFate | "dropped", error?: unknown): void;
+}
+
+export type GraphOutput = ({ lane: "deliberate" } & JobResult) | ({ lane: "question" } & Answered);
+
+const MIN_EVENT_US: number = 2_000_000;
+const MAX_EVENT_US: number = 30_000_000;
+const HURRY_ABOVE_BACKLOG: number = 3;
+
+/** Completes when the cameras and the questions have ended, and all the work that they left is done. */
+export function memoryGraph(parts: GraphParts): Observable<GraphOutput> {
+  const { models, memory, writer } = parts;
+  const question = parts.questions.pipe(
+    answerQuestions({ models, memory, writer }),
+    map((answered): GraphOutput => ({ lane: "question", ...answered })),
+  );
+  if (!writer) return question;
+
+  const reflex = merge(
+    ...parts.cameras.map((camera) => camera((recording) => reflexLane(recording, writer, parts))),
+  );
+  const hurryAboveBacklog = parts.mayHurry ? HURRY_ABOVE_BACKLOG : Number.POSITIVE_INFINITY;
+  const deliberate = (stored: Observable<unknown>): Observable<GraphOutput> =>
+    stored.pipe(
+      // An earlier run may have left work.
+      startWith("resume"),
+      workThroughQueue({ models, memory, writer, hurryAboveBacklog }),
+      takeUntil(parts.stopped),
+      map((result): GraphOutput => ({ lane: "deliberate", ...result })),
+    );
+  // The reflex lane has its own subscription, so that it can store its last event after a stop.
+  return merge(
+    question,
+    reflex.pipe(connect((stored) => merge(deliberate(stored), stored.pipe(ignoreElements())))),
+  );
+}
+
+/** Emits after each commit that leaves deliberate work. */
+function reflexLane(
+  recording: Recording,
+  writer: StoreWriter,
+  { models, reflex, countFrame }: GraphParts,
+): Observable<unknown> {
+  const limiter = new FlowLimiter<SampledFrame>(() => countFrame("dropped"));
+  let recordingId: number | undefined;
+  const store = async (updates: EventUpdate[]): Promise<EventUpdate[]> => {
+    for (const update of updates) {
+      recordingId ??= await writer.beginRecording(recording.row());
+      await writer.updateEvent(recordingId, update);
+    }
+    return updates;
+  };
+  const keyframes = {
+    everyUs: reflex.keyframeEveryS * 1e6,
+    minDistance: reflex.keyframeMinDistance,
+    maxEventUs: MAX_EVENT_US,
+  };
+  return recording
+    .frames(() => limiter.room())
+    .pipe(
+      sampleSharpest(1e6 / reflex.sampleFps),
+      limiter.admit(),
+      gateOnChange(reflex.minChangedShare),
+      embedScenes(models, countFrame),
+      cutEvents({ minEventUs: MIN_EVENT_US, maxEventUs: MAX_EVENT_US, cutDistance: reflex.cutDistance }),
+      pickKeyframes(keyframes, recording.endUs),
+      concatMap(store),
+      limiter.release(),
+      filter((updates) => updates.some((update) => update.keyframe || update.sealed)),
+    );
+}

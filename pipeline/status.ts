@@ -1,0 +1,35 @@
+import type { Config } from "./config/schema.ts";
+import type { ProviderChoice } from "./inference/providers.ts";
+import type { ModelReport } from "./inference/running-models.ts";
+import { FORMAT_VERSION } from "./store/database.ts";
+import type { StoreReader, StoreTotals } from "./store/reader.ts";
+
+/** Of the sampled frames: `in` is the sum of the others. */
+export type FrameCounts = Record<"in" | "processed" | "gated" | "dropped" | "failed", number>;
+
+/** What only the process that runs the models knows. It saves this in the store, for `lookback status`. */
+export interface RunReport {
+  reportedAt: string;
+  frames: FrameCounts;
+  models: ModelReport[];
+  unavailableProviders: ProviderChoice["unavailable"];
+  budgets: { answerMs: Config["question"]["deadlineMs"] };
+  lastFault: { at: string; message: string } | null;
+}
+
+export interface Status extends Partial<RunReport> {
+  /** Whether a `run` or an `ingest` has the store open now. If not, the report is of the last one. */
+  running: boolean;
+  store: { path: string; formatVersion: number } & Omit<StoreTotals, "backlog">;
+  backlog: StoreTotals["backlog"];
+}
+
+export function statusOf(memory: StoreReader, running: boolean, report: RunReport | undefined): Status {
+  const { backlog, ...totals } = memory.totals();
+  return {
+    running,
+    store: { path: memory.folder, formatVersion: FORMAT_VERSION, ...totals },
+    backlog,
+    ...report,
+  };
+}

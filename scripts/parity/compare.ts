@@ -1,0 +1,96 @@
+/** Runs Lookback's own path, from pixels and text on, against a file that reference.py wrote. */
+import { readFileSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import type { Logger } from "pino";
+import { fromHalves } from "../../models/weights/half.ts";
+import { dot, mean, sum, toUnitLength } from "../../operators/maths.ts";
+import type { Prompt } from "../../operators/models.ts";
+import type { Config } from "../../pipeline/config/schema.ts";
+import {
+  loadImageEncoder,
+  loadPhraseEncoder,
+  loadSentenceEncoder,
+} from "../../pipeline/inference/encoders.ts";
+import { planModels, prepareModel } from "../../pipeline/inference/prepare.ts";
+import { SmolVlm } from "../../pipeline/inference/smolvlm.ts";
+import { decodeJpeg } from "../../pipeline/store/jpeg.ts";
+
+interface Reference extends Record<"scene" | "picture" | "phrase" | "sentence" | "logits", string> {
+  pictureFile: string;
+  vlm: string;
+  phraseText: string;
+  question: string;
+  greedyTokens: number;
+  tokenStride: number;
+  logitStride: number;
+  visualTokens: string[];
+  greedyText: string;
+  replyLogProbabilities: Record<string, number>;
+}
+
+export interface Parity {
+  cosines: Record<"scene" | "picture" | "phrase" | "sentence" | "visualTokens" | "logits", number>;
+  greedy: { ours: string; reference: string };
+  /** The largest difference in a whole reply's log-probability. */
+  scoreError: number;
+}
+
+export async function measureParity(
+  referencePath: string,
+  config: Config["models"],
+  log: Logger,
+): Promise<Parity> {
+  const reference: Reference = JSON.parse(readFileSync(referencePath, "utf8"));
+  const image = await decodeJpeg(readFileSync(resolve(dirname(referencePath), reference.pictureFile)));
+  const { plans, provider } = await planModels({ ...config, vlm: reference.vlm });
+  for (const plan of Object.values(plans)) await prepareModel(plan, config, log);
+  const settings = { provider, threads: config.threads };
+
+  const vlm = await SmolVlm.load(plans.vlm, settings, async () => {});
+  const tokens = await vlm.see(image, "question");
+  const width = tokens.values.length / tokens.scales.length;
+  const tokenCosines = reference.visualTokens.map((packed, place) => {
+    const start = place * reference.tokenStride * width;
+    return cosine(new Float32Array(tokens.values.subarray(start, start + width)), packed);
+  });
+  const prompt: Prompt = { parts: [{ id: "picture", tokens }, reference.question] };
+  const logits = (await vlm.read(prompt, "question")).filter((_, id) => id % reference.logitStride === 0);
+  const greedy = await vlm.generate(prompt, {
+    lane: "question",
+    maxTokens: reference.greedyTokens,
+    maxSentences: 99,
+  });
+  const scores = await vlm.score(prompt, Object.keys(reference.replyLogProbabilities));
+  const scoreErrors = Object.values(reference.replyLogProbabilities).map((expected, place) =>
+    Math.abs(sum(scores[place] ?? []) - expected),
+  );
+
+  return {
+    cosines: {
+      scene: cosine(await (await loadImageEncoder(plans.scene, "image", settings))(image), reference.scene),
+      picture: cosine(
+        await (await loadImageEncoder(plans.imageText, "image", settings))(image),
+        reference.picture,
+      ),
+      phrase: cosine(
+        await (await loadPhraseEncoder(plans.imageText, settings))(reference.phraseText),
+        reference.phrase,
+      ),
+      sentence: cosine(
+        await (await loadSentenceEncoder(plans.text, settings))(reference.phraseText),
+        reference.sentence,
+      ),
+      visualTokens: mean(tokenCosines),
+      logits: cosine(logits, reference.logits),
+    },
+    greedy: { ours: greedy.text, reference: reference.greedyText },
+    scoreError: Math.max(...scoreErrors),
+  };
+}
+
+function cosine(ours: Float32Array, packed: string): number {
+  const expected = fromHalves(new Uint16Array(new Uint8Array(Buffer.from(packed, "base64")).buffer));
+  if (expected.length !== ours.length)
+    throw new Error(`expected ${expected.length} values, got ${ours.length}`);
+  return dot(toUnitLength(ours), toUnitLength(expected));
+}
