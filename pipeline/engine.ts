@@ -3,7 +3,6 @@ import type { Logger } from "pino";
 import {
   from,
   fromEvent,
-  ignoreElements,
   lastValueFrom,
   mergeMap,
   type Observable,

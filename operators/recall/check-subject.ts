@@ -5,12 +5,12 @@ import { keywordsOf } from "./keywords.ts";
 import { POINTS_PER_PICTURE_COSINE } from "./retrieve.ts";
 
 /** A logistic fit to things present in and absent from test footage; docs/accuracy.md has the method. */
-const ODDS = { perPoint: 0.46, perYesLogit: 0.64, base: -2.58 } as const;
+const ODDS = { perPoint: 0.78, perYesLogit: 0.62, base: -5.33 } as const;
 /** Below this a thing is "not seen". It is under a half, since denying a small thing that was there is the worse mistake. */
-export const MIN_PRESENCE: number = 0.3;
+export const MIN_PRESENCE: number = 0.25;
 /** From here on, the model's look is not worth its time. */
-const SURE_POINTS: number = 8;
-const MAX_CHECKED_KEYFRAMES: number = 3;
+const SURE_POINTS: number = 7.5;
+const MAX_CHECKED_KEYFRAMES: number = 2;
 
 /** The probability that a thing was ever in a keyframe. */
 export async function presenceInPictures(

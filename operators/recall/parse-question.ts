@@ -83,16 +83,18 @@ function subjectOf(terms: readonly Term[]): string | undefined {
       .some((earlier) => earlier.is("Verb") && !/^(?:did|do|does)$/.test(earlier.word));
     const rest = terms.slice(isBareNoun ? place : place + 1);
     const phrase = nounPhraseAt(rest, followsVerb);
-    if (phrase) return phrase.text + ownerAt(rest.slice(phrase.termCount));
+    if (phrase) return withItsWhole(phrase.text, rest.slice(phrase.termCount));
   }
   return undefined;
 }
 
-/** A part means little without its whole: " of the kettle", " on the box". */
-function ownerAt([link, ...rest]: readonly Term[]): string {
-  if (link?.word !== "of" && link?.word !== "on") return "";
-  const owner = nounPhraseAt(DETERMINER.test(rest[0]?.word ?? "") ? rest.slice(1) : rest, false);
-  return owner ? ` ${link.word} ${owner.text}` : "";
+/** A part is hard to see by itself: "the lid of the kettle" was seen if the kettle was. */
+function withItsWhole(part: string, [link, ...rest]: readonly Term[]): string {
+  if (link?.word !== "of" && link?.word !== "on") return part;
+  const isDefinite = DETERMINER.test(rest[0]?.word ?? "");
+  const whole = nounPhraseAt(isDefinite ? rest.slice(1) : rest, false)?.text;
+  if (!whole) return part;
+  return link.word === "of" && isDefinite ? whole : `${part} ${link.word} ${whole}`;
 }
 
 function nounPhraseAt(

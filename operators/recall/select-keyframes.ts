@@ -3,8 +3,7 @@ import type { MemoryReader } from "../memory.ts";
 import type { ParsedQuestion } from "./parse-question.ts";
 import type { Sighting } from "./verdict.ts";
 
-const K = (name: string, value: number): number => Number(process.env[name] ?? value);
-export const MAX_LOOKS: number = 4;
+const MAX_LOOKS: number = 3;
 /** A keyframe within this many points of the best is as likely to show the thing. */
 const SAME_THING_POINTS: number = 1.2;
 /** A neighbour within this many points, and this long, still belongs to the same happening. */
@@ -27,13 +26,13 @@ export function selectKeyframes(
   const scores = new Map(ranked.map(({ keyframe, score }) => [keyframe.id, score]));
   const walk = (from: Sighting, side: Side): Generator<Sighting> =>
     keyframesFrom(memory, from, side, untilMs, scores);
-  const likely = ranked.filter(({ score }) => score >= best.score - K("D", SAME_THING_POINTS));
+  const likely = ranked.filter(({ score }) => score >= best.score - SAME_THING_POINTS);
   const around = (anchor: Sighting, side: Side): Sighting[] => {
     const found: Sighting[] = [];
     for (const next of walk(anchor, side)) {
       const isNear = Math.abs(next.keyframe.timeMs - anchor.keyframe.timeMs) <= SAME_HAPPENING_MS;
       const isRelated =
-        next.event.id === anchor.event.id || next.score >= anchor.score - K("H", SAME_HAPPENING_POINTS);
+        next.event.id === anchor.event.id || next.score >= anchor.score - SAME_HAPPENING_POINTS;
       if (!isNear || !isRelated) break;
       found.push(next);
     }
@@ -45,13 +44,13 @@ export function selectKeyframes(
   const anchors = {
     first: inTimeOrder.slice(0, 1),
     latest: inTimeOrder.slice(-1),
-    any: likely.slice(0, K("A", 3)),
+    any: likely.slice(0, MAX_LOOKS),
   }[parsed.sighting];
   const anchor = anchors[0] as Sighting;
   // A thing that is put away is out of sight at the end, so what follows its last sighting matters most.
   const context = [...around(anchor, "after"), ...around(anchor, "before")];
   if (parsed.sighting === "any") context.sort((a, b) => b.score - a.score);
-  return distinct([...anchors, ...context]).slice(0, K("N", MAX_LOOKS));
+  return distinct([...anchors, ...context]).slice(0, MAX_LOOKS);
 }
 
 /** The keyframes just beyond the happening that `best` shows, and then `best` itself if there are few. */
@@ -61,7 +60,7 @@ function stepFrom(best: Sighting, onward: Iterable<Sighting>): Sighting[] {
   for (const next of onward) {
     const margin = next.event.id === edge.event.id ? SAME_HAPPENING_POINTS : SAME_THING_POINTS;
     if (beyond.length === 0 && next.score >= best.score - margin) edge = next;
-    else if (beyond.push(next) === K("S", 3)) return beyond;
+    else if (beyond.push(next) === MAX_LOOKS) return beyond;
   }
   return [...beyond, edge];
 }

@@ -3,7 +3,7 @@ import { type PictureSource, pictureOf } from "../describe/pictures.ts";
 import type { Prompt } from "../models.ts";
 import type { Sighting } from "./verdict.ts";
 
-const COUNT_WORDS: readonly string[] = ["one", "two", "three", "four", "five", "six"];
+const COUNT_WORDS: readonly string[] = ["one", "two", "three"];
 /** The model is told only the order of the frames, since code does all work with times. */
 const NOMINAL_GAP_S: number = 3;
 

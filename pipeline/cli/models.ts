@@ -45,7 +45,10 @@ function list({ plans, precision }: ModelSetUp, { config, json }: Context): void
       source: "folder" in source ? source.folder : source.repository,
     };
   });
-  if (json) return rows.forEach(printJson);
+  if (json) {
+    rows.forEach(printJson);
+    return;
+  }
   const cells = rows.map((row) => Object.values({ ...row, inUse: row.inUse ? "yes" : "no" }).map(String));
   printTable([
     ["Model", "Role", "In use", "State", "Weights", "Download MB", "RAM MB", "Licence", "Source"],

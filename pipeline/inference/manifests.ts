@@ -11,8 +11,8 @@ import type { ModelStamps } from "../store/reader.ts";
 const BUILT_IN_FOLDER: string = join(PACKAGE_ROOT, "models/manifests");
 const MAX_MANIFEST_BYTES: number = 64 * 1024;
 
-export function byRole<Value>(valueOf: (role: Role) => Value): Record<Role, Value> {
-  return Object.fromEntries(ROLES.map((role) => [role, valueOf(role)])) as Record<Role, Value>;
+export function byRole<Value>(valueFor: (role: Role) => Value): Record<Role, Value> {
+  return Object.fromEntries(ROLES.map((role) => [role, valueFor(role)])) as Record<Role, Value>;
 }
 
 function readManifest(path: string): Manifest {
