@@ -1,5 +1,4 @@
 /** One question: parse, retrieve, check that its subject was seen, select, look, answer. */
-import { withoutLooseEnd } from "../describe/describe-event.ts";
 import type { PictureSource } from "../describe/pictures.ts";
 import { indexOfMax } from "../maths.ts";
 import type { MemoryReader } from "../memory.ts";
@@ -71,14 +70,19 @@ export async function* answerInSteps(
     }
     return yield { verdict, partial: false };
   }
+  // Asked in the user's words, the model names the room, or where the thing was at first.
+  const [text, replyStart] =
+    parsed.whereIs && mayLook
+      ? [`Where exactly is the ${parsed.whereIs} at the end of the video?`, `The ${parsed.whereIs}`]
+      : [`${question}\nGive a very brief answer.`, ""];
   const reply = await context.models.generate(
-    { parts: [...shown, `${question}${process.env.SUF ?? "\nGive a very brief answer."}`] },
+    { parts: [...shown, text], replyStart },
     { lane: "question", maxTokens: MAX_ANSWER_TOKENS, maxSentences: 1, withinMs: leftMs() - REPLY_MARGIN_MS },
   );
   if (reply.text.trim() === "")
     return yield { ...quoteDescription(sightings, asked), partial: reply.outOfTime };
   const reading = {
-    answer: withoutLooseEnd(reply.text),
+    answer: (replyStart + reply.text).trim(),
     choice: null,
     confidence: reply.certainty * presence,
   };

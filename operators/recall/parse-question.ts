@@ -5,6 +5,8 @@ import { contentWordsOf } from "./keywords.ts";
 export interface ParsedQuestion {
   /** The thing that the question takes for granted, such as "red mug". If it was never seen, nothing can be answered. */
   subject: string | undefined;
+  /** Set to the thing sought, if it asks where that is now. */
+  whereIs: string | undefined;
   /** The question's words that could describe a picture. */
   topic: string;
   /** Which sighting it is about. "Where is" means the latest. */
@@ -42,16 +44,12 @@ export function parseQuestion(question: string): ParsedQuestion {
   const latest =
     asksForPlace || asksForTime || / (?:last|latest|now|currently|in the end) /.test(text) ? "latest" : "any";
   const topic = contentWordsOf(question).filter((word) => !ABSTRACT_WORDS.has(word));
+  // What comes before the question word only sets the scene.
+  const start = terms.findIndex((term) => term.is("QuestionWord"));
+  const thing = thingOf(terms.slice(Math.max(0, start)));
   return {
-    // What comes before the question word only sets the scene.
-    subject: subjectOf(
-      terms.slice(
-        Math.max(
-          0,
-          terms.findIndex((term) => term.is("QuestionWord")),
-        ),
-      ),
-    ),
+    subject: thing?.whole,
+    whereIs: asksForPlace ? thing?.part : undefined,
     topic: topic.join(" "),
     sighting: / (?:first|earliest) /.test(text) ? "first" : latest,
     step,
@@ -71,7 +69,7 @@ function termsOf(question: string): Term[] {
 }
 
 /** The first noun phrase that is not the one who acts, as in "did the courier leave", and is not what is asked for. */
-function subjectOf(terms: readonly Term[]): string | undefined {
+function thingOf(terms: readonly Term[]): { part: string; whole: string } | undefined {
   for (const [place, term] of terms.entries()) {
     const opensPhrase = DETERMINER.test(term.word);
     const isActor =
@@ -83,7 +81,7 @@ function subjectOf(terms: readonly Term[]): string | undefined {
       .some((earlier) => earlier.is("Verb") && !/^(?:did|do|does)$/.test(earlier.word));
     const rest = terms.slice(isBareNoun ? place : place + 1);
     const phrase = nounPhraseAt(rest, followsVerb);
-    if (phrase) return withItsWhole(phrase.text, rest.slice(phrase.termCount));
+    if (phrase) return { part: phrase.text, whole: withItsWhole(phrase.text, rest.slice(phrase.termCount)) };
   }
   return undefined;
 }

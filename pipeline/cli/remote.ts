@@ -22,5 +22,5 @@ export async function remoteVerbs(config: Config, url: string): Promise<Verbs & 
     timeline: (body) => request("timeline", body),
     status: () => request("status", {}),
   };
-  return Object.assign(verbs, { [Symbol.asyncDispose]: device.close });
+  return Object.assign(verbs, { [Symbol.asyncDispose]: (): Promise<void> => device.close() });
 }

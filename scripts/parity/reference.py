@@ -1,6 +1,6 @@
 """Writes what PyTorch transformers computes for one picture, for compare.ts to check Lookback's graphs against.
 
-Needs: pip install torch torchvision transformers pillow num2words
+Needs: pip install torch torchvision transformers pillow num2words sentencepiece protobuf
 """
 
 import argparse

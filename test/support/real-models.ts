@@ -2,7 +2,7 @@ import { loadConfig } from "../../pipeline/config/load.ts";
 import { createLog } from "../../pipeline/log.ts";
 
 /** Long enough to fetch and build the models on a fresh machine. */
-export const MODEL_TIMEOUT_MS = 1_200_000;
+export const MODEL_TIMEOUT_MS = 900_000;
 
 export const quietLog = createLog("error", false);
 

@@ -113,6 +113,12 @@ test("the text memory shows the model descriptions and no picture", async () => 
   expect(prompt.parts[0]).toContain("I see a ladder.");
 });
 
+test("a list without a full stop is given whole", async () => {
+  const generate = async () => ({ text: " Red, white and blue", certainty: 1, outOfTime: false });
+  const { verdict } = await ask(await memory(), models({ generate }), "What colour is the ladder?");
+  expect(verdict.answer).toBe("Red, white and blue");
+});
+
 test("code answers when, and the last keyframe of an event holds to the event's end", async () => {
   const used = models();
   const { verdict } = await ask(await memory(), used, "When did I see the bicycle?");
@@ -165,14 +171,17 @@ describe("under load", () => {
       holdDeliberate: async (held) => void steps.push(held ? "hold" : "release"),
       generate: async () => {
         if (steps.push("generate") === 2) throw new Error("no words");
-        return { text: " Here.", certainty: 1, outOfTime: false };
+        return { text: " is here.", certainty: 1, outOfTime: false };
       },
     });
     const both = of(inquiry("Where is the ladder?"), inquiry("Where is the piano?"));
     const replies = await lastValueFrom(
       both.pipe(answerQuestions({ memory: await memory(), models: used }), toArray()),
     );
-    expect(replies).toMatchObject([{ error: { message: "no words" } }, { verdict: { answer: "Here." } }]);
+    expect(replies).toMatchObject([
+      { error: { message: "no words" } },
+      { verdict: { answer: "The piano is here." } },
+    ]);
     expect(steps.join(" ")).toBe("hold generate release hold generate release");
   });
 });

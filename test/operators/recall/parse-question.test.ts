@@ -29,6 +29,13 @@ test.each(["What am I doing?", "What do you see?", "Where am I?", "What just hap
   },
 );
 
+test("a part is sought by itself, though it is seen with its whole", () => {
+  expect(parseQuestion("Where is the lid of the kettle?")).toMatchObject({
+    whereIs: "lid",
+    subject: "kettle",
+  });
+});
+
 test("knows a question about time", () => {
   expect(parseQuestion("When did I last water the plants?")).toMatchObject({
     asksForTime: true,
