@@ -1,0 +1,190 @@
+/** The whole product with real models, GStreamer, LMDB and brokers, on footage that the test draws. */
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import sharp from "sharp";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { lookback, lookbackJson, makeShapesVideo, startLookback } from "../support/cli.ts";
+import { tempFolder } from "../support/fakes.ts";
+import { mosquittoClient } from "../support/mosquitto.ts";
+import { MODEL_TIMEOUT_MS } from "../support/real-models.ts";
+import { startRtspCamera } from "../support/rtsp-camera.ts";
+
+function setUp() {
+  const folder = tempFolder();
+  return {
+    folder,
+    video: makeShapesVideo(join(folder, "two shapes!.mp4")),
+    store: ["--store", join(folder, "store")],
+  };
+}
+
+describe("on drawn footage", { timeout: MODEL_TIMEOUT_MS }, () => {
+  test("ingest, then timeline, ask and status", async () => {
+    const { video, store } = setUp();
+    const [summary] = await lookbackJson(["ingest", video, "--start", "2026-03-01T19:00:00+01:00", ...store]);
+    expect(summary).toMatchObject({
+      events: 2,
+      frames: { in: 12, processed: 2, gated: 10, dropped: 0, failed: 0 },
+    });
+    const events = await lookbackJson(["timeline", ...store]);
+    expect(events).toMatchObject([
+      {
+        start: "2026-03-01T18:00:00.000Z",
+        text: expect.stringMatching(/^I see .*red/),
+        source: { file: "two shapes!.mp4", startS: 0 },
+      },
+      { end: "2026-03-01T18:00:06.000Z", text: expect.stringMatching(/^I see .*(yellow|triangle)/) },
+    ]);
+
+    const requests = [
+      { transaction: "t1", question: "What colour was the circle?", choices: ["Green", "Blue", "Red"] },
+      "What colour was the triangle?",
+      "Where is my bicycle?",
+      "{broken",
+      { question: "What do you see?", at: "2026-03-01T18:00:02.900Z" },
+      { question: "What colour was the circle?", deadlineMs: 1 },
+    ];
+    const input = requests
+      .map((request) => (typeof request === "string" ? request : JSON.stringify(request)))
+      .join("\r\n\r\n");
+    expect(await lookbackJson(["ask", "--stdin", ...store], { input })).toMatchObject([
+      {
+        transaction: "t1",
+        status: "ok",
+        data: { found: true, choice: 2, partial: false, evidence: [events[0], events[1]] },
+      },
+      { data: { answer: expect.stringMatching(/yellow/i), lastSeen: "2026-03-01T18:00:06.000Z" } },
+      { data: { found: false, choice: null, evidence: [] } },
+      { status: "error", error: expect.stringContaining("JSON") },
+      { data: { evidence: [{ id: events[0].id, end: "2026-03-01T18:00:02.900Z" }] } },
+      { data: { partial: true } },
+    ]);
+
+    const [status] = await lookbackJson(["status", ...store]);
+    expect(status).toMatchObject({
+      running: false,
+      store: { events: 2, formatVersion: 1 },
+      backlog: { index: 0, describe: 0, see: 0 },
+    });
+    expect(status.models.map((model: any) => model.role)).toEqual(["scene", "vlm", "imageText", "text"]);
+  });
+
+  test("run answers over its own broker, carries on after bad requests, and can be read as it writes", async () => {
+    const { video, store } = setUp();
+    const device = startLookback(["run", video, "--mqtt-port", "0", ...store]);
+    const [url, port] = await device.until("stderr", /mqtt:\/\/[\w.]+:(\d+)/);
+    const request = async (verb: string, payload: string) => {
+      const topics = ["-t", `lookback/default/request/${verb}`, "-e", `lookback/default/response/${verb}`];
+      return JSON.parse(await mosquittoClient("rr", Number(port), ["-V", "311", ...topics, "-m", payload]));
+    };
+    expect(await request("ask", '{"question": 5}')).toMatchObject({ status: "error" });
+    expect(await request("keyframe", '{"id": "../../etc/passwd"}')).toMatchObject({ status: "error" });
+    await device.until("stdout", /I see.*\n.*I see/);
+
+    const { data } = await request("ask", "What colour was the circle?");
+    expect(data.answer).toMatch(/red/i);
+    const keyframe = await request("keyframe", JSON.stringify({ id: data.evidence[0].keyframes[0] }));
+    const pixels = await sharp(Buffer.from(keyframe.data.base64, "base64"))
+      .extract({ left: 128, top: 128, width: 1, height: 1 })
+      .raw()
+      .toBuffer();
+    expect([...pixels].map((level) => level > 128)).toEqual([true, false, false]);
+
+    expect(await lookbackJson(["timeline", ...store])).toEqual((await request("timeline", "{}")).data.events);
+    expect((await lookback(["ask", "What colour was the triangle?", ...store])).stdout).toMatch(
+      /yellow.*\nLast seen/i,
+    );
+    expect(await lookbackJson(["status", ...store])).toMatchObject([{ running: true }]);
+    expect(await lookbackJson(["status", "--mqtt", url])).toMatchObject([
+      { running: true, store: { events: 2 } },
+    ]);
+    expect(await lookback(["ingest", video, ...store])).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining("another Lookback"),
+    });
+
+    device.child.kill("SIGINT");
+    expect((await device.ended).status).toBe(0);
+  });
+
+  test("work that a killed ingest left undone is finished by the next start", async () => {
+    const { video, store } = setUp();
+    const first = startLookback(["ingest", video, ...store]);
+    await first.until("stderr", /Remembering/);
+    await vi.waitUntil(async () => (await lookbackJson(["timeline", ...store])).length > 0, {
+      timeout: 60_000,
+    });
+    first.child.kill("SIGKILL");
+    await first.ended;
+    const left = await lookbackJson(["timeline", ...store]);
+    const undescribed = left.filter((event) => event.text === "").length;
+    expect(undescribed).toBeGreaterThan(0);
+
+    const second = startLookback(["run", "--no-source", "--mqtt-port", "0", ...store]);
+    await second.until("stdout", new RegExp(`(.*I see.*\n){${undescribed}}`));
+    expect(await lookbackJson(["timeline", ...store])).toEqual(
+      left.map((event) => ({ ...event, text: expect.stringContaining("I see") })),
+    );
+  });
+
+  test("two live cameras are watched at once, and one that stalls is opened again", async () => {
+    const store = ["--store", tempFolder()];
+    const camera = await startRtspCamera();
+    onTestFinished(() => camera.stop());
+    const sources = [camera.url("h264"), "gst:videotestsrc is-live=true pattern=smpte75"];
+    const device = startLookback(["run", ...sources, "--mqtt-port", "0", ...store], {
+      LOOKBACK_CAPTURE_STALL_TIMEOUT_S: "3",
+    });
+    await device.until("stderr", /Ready/);
+    const recordingsOf = async (name: string) =>
+      new Set(
+        (await lookbackJson(["timeline", "--camera", name, ...store])).map((event) => event.id.split("-")[0]),
+      ).size;
+    const patience = { timeout: 90_000, interval: 1000 };
+    await vi.waitUntil(async () => (await recordingsOf("cam0")) > 0, patience);
+    camera.freeze();
+    await device.until("stderr", /rtsp.*stalled/);
+    const before = await recordingsOf("cam0");
+    camera.thaw();
+    await vi.waitUntil(async () => (await recordingsOf("cam0")) > before, patience);
+    device.child.kill("SIGTERM");
+    expect((await device.ended).status).toBe(0);
+    expect((await lookbackJson(["timeline", "--camera", "cam1", ...store]))[0]).toMatchObject({
+      camera: "cam1",
+      source: null,
+    });
+  });
+
+  test("eval scores a question file", async () => {
+    const { folder } = setUp();
+    const file = "two shapes!.mp4";
+    const choices = ["Blue", "Yellow", "Red"];
+    const questions = [
+      {
+        id: "a",
+        question: "What colour was the triangle?",
+        choices,
+        answer: "Yellow",
+        evidence: [{ file, startS: 4, endS: 6 }],
+      },
+      {
+        id: "b",
+        question: "What colour was the circle?",
+        choices,
+        answer: "Blue",
+        evidence: [{ file, startS: 4, endS: 6 }],
+        validUntil: { file, atS: 2.9 },
+      },
+      { id: "c", question: "What colour was the bicycle?", choices, answer: null },
+    ];
+    writeFileSync(join(folder, "shapes.json"), JSON.stringify({ name: "shapes", stream: [file], questions }));
+    const [report] = await lookbackJson(["eval", "questions", join(folder, "shapes.json")]);
+    // The second label is wrong on purpose.
+    expect(report).toMatchObject({
+      accuracy: { count: 1, of: 2 },
+      evidenceAt3: { count: 1 },
+      notSeen: { count: 1, of: 1 },
+      blindAccuracy: { of: 2 },
+    });
+  });
+});
