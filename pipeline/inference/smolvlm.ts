@@ -18,8 +18,8 @@ import { providerForVaryingShapes } from "./providers.ts";
 import { indexTensor, openSession, type SessionSettings } from "./session.ts";
 import { loadTokenizer, type TextCodec } from "./tokenizer.ts";
 
-/** A longer prompt loses its oldest tokens to the cache's policy. */
-const CONTEXT_TOKENS: Readonly<Record<Lane, number>> = { deliberate: 512, question: 1024 };
+/** The question lane fits three pictures and the longest request in English. A longer prompt loses its oldest tokens to the cache's policy. */
+const CONTEXT_TOKENS: Readonly<Record<Lane, number>> = { deliberate: 512, question: 1536 };
 /** Only this much of a reply is scored, since each token costs a whole row of logits. */
 const MAX_SCORED_TOKENS: number = 24;
 
