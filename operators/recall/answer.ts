@@ -1,5 +1,6 @@
-/** One question: parse, retrieve, check that its subject was seen, select, look, answer. */
+/** One question: parse, retrieve, select, check that its subject was seen, look, answer. */
 import type { PictureSource } from "../describe/pictures.ts";
+import { localTime } from "../local-time.ts";
 import { indexOfMax } from "../maths.ts";
 import type { MemoryReader } from "../memory.ts";
 import type { LargeModels } from "../models.ts";
@@ -55,7 +56,7 @@ export async function* answerInSteps(
   if (presence < MIN_PRESENCE) return yield { verdict: notSeen(1 - presence), partial: false };
 
   if (parsed.asksForTime && !choices) {
-    const answer = `At ${new Date((selected[0] as Sighting).keyframe.timeMs).toLocaleString("sv-SE")}.`;
+    const answer = `At ${localTime((selected[0] as Sighting).keyframe.timeMs)}.`;
     return yield {
       verdict: verdictOn(sightings, { answer, choice: null, confidence: presence }),
       partial: false,

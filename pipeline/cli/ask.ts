@@ -44,6 +44,10 @@ export function addAskCommand(program: Command): void {
   );
 }
 
+function requestOf(question: string, { choice, memory, at, deadlineMs }: AskOptions): AskRequest {
+  return parseAskRequest({ question, choices: choice, memory, at, deadlineMs });
+}
+
 async function withVerbs(context: Context, task: (verbs: Verbs) => Promise<void>): Promise<void> {
   const { config, log } = context;
   if (config.mqtt.url) {
@@ -55,14 +59,10 @@ async function withVerbs(context: Context, task: (verbs: Verbs) => Promise<void>
   await Promise.race([task(engine), engine.ended]);
 }
 
-async function askOnce(
-  context: Context,
-  words: readonly string[],
-  { choice, memory, at, deadlineMs }: AskOptions,
-): Promise<void> {
+async function askOnce(context: Context, words: readonly string[], options: AskOptions): Promise<void> {
   if (words.length === 0)
     throw new InputError('expected a question, as in: lookback ask "Where did I leave the milk?"');
-  const request = parseAskRequest({ question: words.join(" "), choices: choice, memory, at, deadlineMs });
+  const request = requestOf(words.join(" "), options);
   await withVerbs(context, async (verbs) => {
     const answer = await verbs.ask(request);
     if (context.json) printJson(okReply(answer));
@@ -71,14 +71,10 @@ async function askOnce(
 }
 
 /** Flags give the defaults for every line. */
-async function askEachLine(
-  context: Context,
-  words: readonly string[],
-  { choice, memory, at, deadlineMs }: AskOptions,
-): Promise<void> {
+async function askEachLine(context: Context, words: readonly string[], options: AskOptions): Promise<void> {
   if (words.length > 0)
     throw new InputError("--stdin takes its questions from standard input, not as arguments");
-  const defaults = parseAskRequest({ question: "?", choices: choice, memory, at, deadlineMs });
+  const defaults = requestOf("?", options);
   await withVerbs(context, async (verbs) => {
     const ask = (request: AskRequest): ReturnType<Verbs["ask"]> => verbs.ask({ ...defaults, ...request });
     for await (const line of linesOf(process.stdin, MAX_REQUEST_BYTES + 1)) {

@@ -1,3 +1,4 @@
+import { localTime } from "../../operators/local-time.ts";
 import type { Answer, Evidence } from "../protocol/replies.ts";
 
 export function printLine(line: string): void {
@@ -17,11 +18,6 @@ export function printTable(rows: readonly (readonly string[])[]): void {
         .join("  ")
         .trimEnd(),
     );
-}
-
-/** In the machine's own time zone. Swedish happens to write dates as ISO 8601 does. */
-export function localTime(iso: string): string {
-  return new Date(iso).toLocaleString("sv-SE");
 }
 
 export function eventLine({ start, end, camera, source, text }: Evidence): string {

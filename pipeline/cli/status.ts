@@ -1,11 +1,12 @@
 import type { Command } from "commander";
+import { localTime } from "../../operators/local-time.ts";
 import type { Config } from "../config/schema.ts";
 import { modelStamps } from "../inference/manifests.ts";
 import { type RunReport, type Status, statusOf } from "../status.ts";
 import { StoreReader } from "../store/reader.ts";
 import { hasWriter } from "../store/writer-lock.ts";
 import { addCommonOptions, contextOf } from "./context.ts";
-import { localTime, printJson, printTable } from "./output.ts";
+import { printJson, printTable } from "./output.ts";
 import { remoteVerbs } from "./remote.ts";
 
 export function addStatusCommand(program: Command): void {
