@@ -32,7 +32,7 @@ export function addAskCommand(program: Command): void {
     .option("--at <iso>", "ask as of this moment")
     .option("--deadline-ms <ms>", "give the best answer so far after this long", Number)
     .option("--stdin", "read one request a line, and print one JSON reply a line");
-  addCommonOptions(command, ["mqtt", "device", "provider", "precision"]).action(
+  addCommonOptions(command, ["mqtt", "device", "provider", "precision", "policy", "budgetTokens"]).action(
     async (words: string[], options: AskOptions) => {
       try {
         await (options.stdin ? askEachLine : askOnce)(contextOf(command), words, options);

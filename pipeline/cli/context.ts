@@ -20,6 +20,12 @@ const CONFIG_FLAGS = {
   mqttPort: ["--mqtt-port <port>", "mqtt.port", "the built-in broker's port (default: 1883)"],
   provider: ["--provider <name>", "models.provider", "auto, tensorrt, cuda or cpu"],
   precision: ["--precision <name>", "models.precision", "auto, int8, fp16 or fp32"],
+  policy: ["--policy <name>", "stream.policy", 'the stream\'s policy: one of "lookback policies", or a file'],
+  budgetTokens: [
+    "--budget-tokens <n>",
+    "stream.budgetTokens",
+    "the most tokens that the stream's cache holds",
+  ],
 } as const;
 
 export function addCommonOptions(command: Command, flags: readonly (keyof typeof CONFIG_FLAGS)[]): Command {

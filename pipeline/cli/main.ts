@@ -8,6 +8,7 @@ import { addAskCommand } from "./ask.ts";
 import { addEvalCommand } from "./eval.ts";
 import { addIngestCommand } from "./ingest.ts";
 import { addModelsCommand } from "./models.ts";
+import { addPoliciesCommand } from "./policies.ts";
 import { addRunCommand } from "./run.ts";
 import { handleSignals } from "./signals.ts";
 import { addStatusCommand } from "./status.ts";
@@ -26,6 +27,7 @@ function createProgram(): Command {
     addTimelineCommand,
     addStatusCommand,
     addModelsCommand,
+    addPoliciesCommand,
     addEvalCommand,
   ];
   for (const addCommand of commands) addCommand(program);

@@ -26,12 +26,18 @@ export function addRunCommand(program: Command): void {
       "a file, /dev/videoN, csi://N, rtsp://… or gst:PIPELINE (default: the first camera)",
     )
     .option("--no-source", "watch nothing, and serve an existing store");
-  addCommonOptions(command, ["mqtt", "mqttPort", "device", "provider", "precision"]).action(
-    async (names: string[], options: { source: boolean }) => {
-      const context = contextOf(command);
-      await run(context, await chooseSources(names, options.source, context));
-    },
-  );
+  addCommonOptions(command, [
+    "mqtt",
+    "mqttPort",
+    "device",
+    "provider",
+    "precision",
+    "policy",
+    "budgetTokens",
+  ]).action(async (names: string[], options: { source: boolean }) => {
+    const context = contextOf(command);
+    await run(context, await chooseSources(names, options.source, context));
+  });
 }
 
 async function chooseSources(

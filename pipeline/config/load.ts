@@ -1,11 +1,15 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
-import { parse, YAMLParseError } from "yaml";
 import { z } from "zod";
-import { InputError, messageOf } from "../errors.ts";
-import { readTextFile } from "../text-file.ts";
+import { DEFAULT_POLICY } from "../../operators/retain/presets.ts";
+import { InputError } from "../errors.ts";
+import { checkBudgetEarly } from "./budget.ts";
+import { isEgoStreamConfig } from "./egostream.ts";
+import { blaming } from "./faults.ts";
+import { isPolicyPath, resolvePolicy } from "./policy.ts";
 import { type Config, configSchema, PROFILES } from "./schema.ts";
+import { isSection, readSettingsFile } from "./settings-file.ts";
 
 /** Values by dotted key, such as `mqtt.port`, each with where it came from. */
 type Settings = Map<string, { value: unknown; origin: string }>;
@@ -17,7 +21,6 @@ export interface FlagValue {
 }
 
 const DEFAULT_FILE: string = "lookback.yaml";
-const MAX_FILE_BYTES: number = 1024 * 1024;
 const PATH_KEYS: readonly string[] = ["store", "models.cache", "models.folder"];
 const MODEL_KEYS: readonly string[] = ["models.scene", "models.vlm", "models.imageText", "models.text"];
 
@@ -59,8 +62,31 @@ export function loadConfig(
       : explainUnknownKey(key);
     return fault ? [`${origin}: ${key}: ${fault}`] : [];
   });
+  faults.push(...streamFaults(settings));
   if (faults.length > 0) throw new InputError(faults.join("\n"));
   return configSchema.parse(nest(settings));
+}
+
+/** The policy's own faults, and those of the budget against it. */
+function streamFaults(settings: Settings): string[] {
+  const { shape } = configSchema.shape.stream.unwrap();
+  const policySetting = shape.policy.safeParse(settings.get("stream.policy")?.value);
+  const budgetSetting = shape.budgetTokens.safeParse(settings.get("stream.budgetTokens")?.value);
+  if (!policySetting.success) return [];
+  const origin = (key: string): string => `${settings.get(key)?.origin}: ${key}`;
+  try {
+    const { policy, budgetTokens: fileBudgetTokens } = blaming(origin("stream.policy"), () =>
+      resolvePolicy(policySetting.data ?? DEFAULT_POLICY),
+    );
+    const budgetTokens = budgetSetting.data ?? fileBudgetTokens;
+    const budgetKey = budgetSetting.data === undefined ? "stream.policy" : "stream.budgetTokens";
+    if (budgetSetting.success && budgetTokens !== undefined)
+      blaming(origin(budgetKey), () => checkBudgetEarly(policy, budgetTokens));
+    return [];
+  } catch (error) {
+    if (error instanceof InputError) return [error.message];
+    throw error;
+  }
 }
 
 function explainUnknownKey(key: string): string {
@@ -74,17 +100,15 @@ function explainUnknownKey(key: string): string {
 }
 
 function readFile(path: string): Settings {
-  const text = readTextFile(path, MAX_FILE_BYTES).replace(/\r\n?/g, "\n");
-  let content: unknown;
-  try {
-    // The parser's own messages quote the line, which may hold a password.
-    content = parse(text, { prettyErrors: false, logLevel: "error" }) ?? {};
-  } catch (error) {
-    const line = error instanceof YAMLParseError ? `:${text.slice(0, error.pos[0]).split("\n").length}` : "";
-    throw new InputError(`${path}${line}: not valid YAML or JSON: ${messageOf(error)}`);
-  }
-  if (!isSection(content)) throw new InputError(`${path}: expected settings, as lines of "key: value"`);
-  return withPathsFrom(dirname(path), flatten(content, path));
+  const content = readSettingsFile(path);
+  if (!isEgoStreamConfig(content)) return withPathsFrom(dirname(path), flatten(content, path));
+  // An EgoStream config is a policy. Any keys of ours that were added to it still count.
+  const ours = Object.entries(content).filter(([name]) => Object.hasOwn(configSchema.shape, name));
+  const policy = { value: isPolicyPath(path) ? resolve(path) : content, origin: "the config file" };
+  return new Map([
+    ["stream.policy", policy],
+    ...withPathsFrom(dirname(path), flatten(Object.fromEntries(ours), path)),
+  ]);
 }
 
 /** A text stays text where the key takes it, so that a password of digits is not read as a number. */
@@ -107,6 +131,11 @@ function jsonOf(text: string): unknown {
   }
 }
 
+function isPath(key: string, value: string): boolean {
+  if (key === "stream.policy") return isPolicyPath(value);
+  return PATH_KEYS.includes(key) || (MODEL_KEYS.includes(key) && value.endsWith(".json"));
+}
+
 function withPathsFrom(folder: string, settings: Settings): Settings {
   const locate = (path: string): string => resolve(folder, path.replace(/^~(?=\/|$)/, homedir()));
   const locateSource = (source: unknown): unknown =>
@@ -115,14 +144,9 @@ function withPathsFrom(folder: string, settings: Settings): Settings {
     const { value } = setting;
     if (key === "sources" && Array.isArray(value)) setting.value = value.map(locateSource);
     if (typeof value !== "string" || value === "") continue;
-    if (PATH_KEYS.includes(key) || (MODEL_KEYS.includes(key) && value.endsWith(".json")))
-      setting.value = locate(value);
+    if (isPath(key, value)) setting.value = locate(value);
   }
   return settings;
-}
-
-function isSection(value: unknown): value is object {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 /** A key left blank counts as not set. */

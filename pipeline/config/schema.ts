@@ -2,9 +2,11 @@ import { availableParallelism, homedir } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
 import { PRECISIONS } from "../../models/manifest.ts";
+import { MAX_BUDGET_TOKENS } from "../../operators/retain/policy.ts";
 import { PROVIDERS } from "../inference/providers.ts";
 import { baseTopicSchema, topicNameSchema } from "../mqtt/topics.ts";
 import { MAX_DEADLINE_MS } from "../protocol/requests.ts";
+import { isSection, type Section } from "./settings-file.ts";
 
 export const MAX_SOURCES: number = 10_000;
 
@@ -19,6 +21,12 @@ function xdgFolder(variable: string, underHome: string): string {
 }
 
 const text = z.string().min(1).max(8192);
+
+/** `resolvePolicy` checks the content. A text that starts with a brace is an inline policy's JSON, not a name. */
+const policy = z.custom<string | Section>(
+  (value) => isSection(value) || text.regex(/^[^{]/).safeParse(value).success,
+  "expected a preset's name, a file's path, or a policy's keys (as valid JSON, outside a file)",
+);
 
 export const configSchema = z.strictObject({
   profile: z.enum(Object.keys(PROFILES) as (keyof typeof PROFILES)[]).default("default"),
@@ -70,6 +78,16 @@ export const configSchema = z.strictObject({
       cutDistance: z.number().min(0).max(2).default(0.42),
       keyframeEveryS: z.number().min(0.5).max(30).default(3),
       keyframeMinDistance: z.number().min(0).max(1).default(0.06),
+    })
+    .prefault({}),
+  stream: z
+    .strictObject({
+      enabled: z.boolean().default(true),
+      policy: policy.optional(),
+      budgetTokens: z.int().min(1).max(MAX_BUDGET_TOKENS).optional(),
+      offloadMb: z.int().min(1).max(1_048_576).default(1024),
+      saveEveryFrames: z.int().min(1).max(1_000_000).default(128),
+      maxBacklogFrames: z.int().min(1).max(1_000_000).default(1024),
     })
     .prefault({}),
   question: z.strictObject({ deadlineMs: z.int().min(1).max(MAX_DEADLINE_MS).default(15_000) }).prefault({}),
