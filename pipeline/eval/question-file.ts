@@ -77,12 +77,16 @@ export function readQuestionFile(path: string): QuestionFile {
 }
 
 /** Without a folder, looks beside the question file and then one folder up. */
+export function footageFolders(questionPath: string, dataFolder: string | undefined): string[] {
+  return dataFolder ? [dataFolder] : [dirname(questionPath), resolve(dirname(questionPath), "..")];
+}
+
 export function locateStream(
   questionPath: string,
   stream: readonly string[],
   dataFolder: string | undefined,
 ): string[] {
-  const folders = dataFolder ? [dataFolder] : [dirname(questionPath), resolve(dirname(questionPath), "..")];
+  const folders = footageFolders(questionPath, dataFolder);
   return stream.map((file) => {
     const path = folders.map((folder) => resolve(folder, file)).find(existsSync);
     if (!path)

@@ -1,15 +1,13 @@
 /** Asks a file's questions of a memory of its stream. Only each question and its choices reach the product. */
-import { basename } from "node:path";
 import { from, lastValueFrom } from "rxjs";
 import { describeEvent, FULL_EFFORT } from "../../operators/describe/describe-event.ts";
 import { sum } from "../../operators/maths.ts";
-import type { MemoryEvent } from "../../operators/memory.ts";
 import { chooseInSteps } from "../../operators/recall/choose.ts";
-import { InputError } from "../errors.ts";
 import { isoTime } from "../present.ts";
 import type { Verbs } from "../protocol/dispatch.ts";
 import { MAX_DEADLINE_MS, type MemoryName } from "../protocol/requests.ts";
 import type { Runtime } from "../runtime.ts";
+import { clipsOf } from "./clips.ts";
 import type { Question, QuestionFile } from "./question-file.ts";
 import { evidenceRank, isRightChoice, isRightText, median, type Outcome } from "./scoring.ts";
 
@@ -21,32 +19,15 @@ export interface AskSettings {
 
 const TIMED_KEYFRAMES: number = 5;
 
-/** When each file of the stream began, each time that it was played. */
-function startsByFile(runtime: Runtime, stream: readonly string[]): Map<string, number[]> {
-  const firstEvents = [...runtime.memory.eventsIn({})].filter((event) => event.source?.startUs === 0);
-  if (
-    firstEvents.map((event) => event.source?.file).join("/") !==
-    stream.map((file) => basename(file)).join("/")
-  ) {
-    throw new InputError(
-      `the store in ${runtime.memory.folder} holds other footage than this stream: name a new folder`,
-    );
-  }
-  const starts = new Map<string, number[]>();
-  for (const [place, file] of stream.entries())
-    starts.set(file, [...(starts.get(file) ?? []), (firstEvents[place] as MemoryEvent).startMs]);
-  return starts;
-}
-
 export async function* askQuestions(
   runtime: Runtime,
   verbs: Verbs,
   file: QuestionFile,
   settings: AskSettings,
 ): AsyncGenerator<Outcome> {
-  const starts = startsByFile(runtime, file.stream);
+  const clips = clipsOf(runtime.memory, file.stream);
   const timesOf = (name: string, offsetS: number): number[] =>
-    (starts.get(name) ?? []).map((startMs) => startMs + offsetS * 1000);
+    clips.filter((_, place) => file.stream[place] === name).map(({ startMs }) => startMs + offsetS * 1000);
   const askOne = async (labelled: Question): Promise<Outcome> => {
     const { id, dimension, question, choices, validUntil } = labelled;
     // A fact that stops being true is asked about at the last moment that it holds.

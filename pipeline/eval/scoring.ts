@@ -1,4 +1,5 @@
 import type { Answer } from "../protocol/replies.ts";
+import { type Interval, percentOf, wilsonInterval } from "./intervals.ts";
 import type { Question } from "./question-file.ts";
 
 export interface Outcome {
@@ -22,7 +23,7 @@ export interface Share {
   of: number;
   percent: number | null;
   /** Wilson's 95% interval, in percent. */
-  interval: [low: number, high: number] | null;
+  interval: Interval | null;
 }
 
 export interface Scores {
@@ -72,22 +73,17 @@ export function shareOf(results: readonly boolean[]): Share {
   const count = results.filter(Boolean).length;
   const of = results.length;
   if (of === 0) return { count, of, percent: null, interval: null };
-  const z = 1.96;
-  const centre = (count + z ** 2 / 2) / (of + z ** 2);
-  const margin = (z * Math.sqrt((count * (of - count)) / of + z ** 2 / 4)) / (of + z ** 2);
-  const percent = (share: number): number => Math.abs(Math.round(share * 1000) / 10);
-  return {
-    count,
-    of,
-    percent: percent(count / of),
-    interval: [percent(centre - margin), percent(centre + margin)],
-  };
+  return { count, of, percent: percentOf(count / of), interval: wilsonInterval(count / of, of) };
 }
 
-export function median(values: readonly number[]): number | null {
+export function rounded(value: number, decimals: number): number {
+  return Math.round(value * 10 ** decimals) / 10 ** decimals;
+}
+
+export function median(values: readonly number[], decimals: number = 0): number | null {
   const sorted = values.toSorted((a, b) => a - b);
   const [low, high] = [sorted[(sorted.length - 1) >> 1], sorted[sorted.length >> 1]];
-  return low === undefined || high === undefined ? null : Math.round((low + high) / 2);
+  return low === undefined || high === undefined ? null : rounded((low + high) / 2, decimals);
 }
 
 /** "Not seen" for a thing that was there counts as a wrong answer, with no evidence. */

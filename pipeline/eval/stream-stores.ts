@@ -1,0 +1,78 @@
+/** A folder of stores, one for each stream, that the evaluations share. */
+import { existsSync } from "node:fs";
+import { rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { Logger } from "pino";
+import { fingerprintOf } from "../../models/cache.ts";
+import type { Config } from "../config/schema.ts";
+import { byRole, modelStamps } from "../inference/manifests.ts";
+import { type ModelSetUp, planModels } from "../inference/prepare.ts";
+import { Runtime } from "../runtime.ts";
+import { StoreReader } from "../store/reader.ts";
+import { hasWriter } from "../store/writer-lock.ts";
+import { digestOf, videoDigest } from "./digest.ts";
+
+export type Remember = (runtime: Runtime, videos: readonly string[], startMs: number) => Promise<unknown>;
+
+/** Written last, so a store without it is from an ingest that did not end. */
+const COMPLETE_MARK: string = "ingested";
+
+export class StreamStores {
+  private constructor(
+    private readonly config: Config,
+    private readonly log: Logger,
+    private readonly remember: Remember,
+    readonly setUp: ModelSetUp,
+  ) {}
+
+  /** The stores go under `config.store`. Loads no model. */
+  static async plan(config: Config, log: Logger, remember: Remember): Promise<StreamStores> {
+    return new StreamStores(config, log, remember, await planModels(config.models));
+  }
+
+  /** Covers all that decides what a store holds. */
+  keyOf(videos: readonly string[]): string {
+    const { plans } = this.setUp;
+    const { capture, reflex } = this.config;
+    const models = byRole((role) => [fingerprintOf(plans[role].manifest), plans[role].precision]);
+    return digestOf([videos.map(videoDigest), models, capture.maxFps, capture.maxEdgePx, reflex]);
+  }
+
+  /** Ingests the videos unless that has been done, in which case `ingestS` is null. */
+  async open(
+    videos: readonly string[],
+    mode: "read" | "write",
+  ): Promise<{ runtime: Runtime; ingestS: number | null }> {
+    const store = this.folderOf(videos);
+    const config = { ...this.config, store };
+    const isWhole = existsSync(join(store, COMPLETE_MARK));
+    if (!isWhole && existsSync(store) && !(await hasWriter(store))) {
+      this.log.info(`The ingest into ${store} did not end; starting it again`);
+      await rm(store, { recursive: true });
+    }
+    const runtime = await Runtime.open(config, this.log, isWhole ? mode : "write");
+    try {
+      const beganAtMs = performance.now();
+      // A writer may have work left in a whole store: its stream, if that was turned off at the ingest.
+      if (!isWhole || mode === "write") await this.remember(runtime, isWhole ? [] : videos, Date.now());
+      if (isWhole) return { runtime, ingestS: null };
+      await writeFile(join(store, COMPLETE_MARK), "");
+      return { runtime, ingestS: Math.round((performance.now() - beganAtMs) / 100) / 10 };
+    } catch (error) {
+      await runtime[Symbol.asyncDispose]();
+      throw error;
+    }
+  }
+
+  /** As `open`, but leaves no model loaded. */
+  async read(videos: readonly string[]): Promise<StoreReader> {
+    const store = this.folderOf(videos);
+    if (!existsSync(join(store, COMPLETE_MARK)))
+      await (await this.open(videos, "read")).runtime[Symbol.asyncDispose]();
+    return StoreReader.open(store, modelStamps(this.config.models));
+  }
+
+  private folderOf(videos: readonly string[]): string {
+    return join(this.config.store, this.keyOf(videos));
+  }
+}
