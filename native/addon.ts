@@ -1,21 +1,56 @@
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { fileURLToPath } from "node:url";
+import type { HeldFrame, HeldTokens, KvBlock, SlotLayout, StreamShape } from "./stream-cache.ts";
+import type { CachePolicy } from "./stream-policy.ts";
 
 type FlatImage = [data: Uint8Array, width: number, height: number];
 type Triple = readonly [number, number, number];
 
-export interface AddonKvCache {
-  /** For each layer, the whole capacity. */
+type Views = readonly ArrayBufferView[];
+
+/** For each layer, the whole capacity. */
+interface Planes {
   readonly keyPlanes: readonly ArrayBuffer[];
   readonly valuePlanes: readonly ArrayBuffer[];
+}
+
+export interface AddonKvCache extends Planes {
   length(): number;
   sinkTokens(): number;
   markSink(): void;
   makeRoom(tokens: number): number;
-  append(keys: readonly ArrayBufferView[], values: readonly ArrayBufferView[]): void;
+  append(keys: Views, values: Views): void;
   truncate(length: number): void;
   clear(): void;
+}
+
+export interface AddonStreamCache extends Planes {
+  slots(): number;
+  tokens(): number;
+  /** How much of each plane the slots fill. */
+  liveBytes(): number;
+  layout(newTokens: number): SlotLayout;
+  append(
+    keys: Views,
+    values: Views,
+    frame: number | null,
+    timeMs: number,
+    kinds: Uint8Array,
+    attention: readonly Float32Array[] | undefined,
+    worths: Float32Array | undefined,
+  ): KvBlock[];
+  frames(): HeldFrame[];
+  keySums(): Float32Array;
+  held(layer: number, head: number): HeldTokens;
+  openView(frames: readonly number[] | undefined, blocks: readonly Uint8Array[]): void;
+  extendView(keys: Views, values: Views): void;
+  truncateView(ownTokens: number): void;
+  closeView(): void;
+  saveState(): Uint8Array;
+  restoreState(state: Uint8Array): void;
+  restoreLayer(layer: number, keys: Uint8Array, values: Uint8Array): void;
+  release(): void;
 }
 
 /** What `binding/` exports. It checks every argument itself. */
@@ -41,6 +76,7 @@ interface Addon {
     capacityTokens: number,
     bytesPerValue: number,
   ) => AddonKvCache;
+  StreamCache: new (shape: StreamShape, policy: CachePolicy) => AddonStreamCache;
 }
 
 const BINARY = "build/Release/lookback.node";

@@ -4,6 +4,7 @@
  * vectors at most 65,536 values.
  */
 import { type AddonKvCache, addon } from "./addon.ts";
+import { planeStart } from "./planes.ts";
 
 /** Packed RGB, with no padding between rows. */
 export interface RgbImage {
@@ -158,10 +159,9 @@ export class KvCache {
   }
 
   #liveSlots(planes: readonly ArrayBuffer[], layer: number): Uint8Array {
-    const plane = Number.isInteger(layer) ? planes[layer] : undefined;
-    if (plane === undefined) {
-      throw new RangeError(`layer: expected a whole number from 0 to ${planes.length - 1}, got ${layer}`);
-    }
-    return new Uint8Array(plane, 0, this.length * this.#slotBytes);
+    return planeStart(planes, layer, this.length * this.#slotBytes);
   }
 }
+
+export * from "./stream-cache.ts";
+export * from "./stream-policy.ts";

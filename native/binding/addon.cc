@@ -14,6 +14,7 @@ Napi::Object initialise(Napi::Env, Napi::Object exports) {
   lookback::exportPixels(exports);
   lookback::exportVectors(exports);
   lookback::exportKvCache(exports);
+  lookback::exportStreamCache(exports);
   return exports;
 }
 

@@ -40,6 +40,17 @@ size_t readCount(const Napi::Value& value, const std::string& name, size_t min, 
   return static_cast<size_t>(number);
 }
 
+std::vector<Napi::Value> readList(const Napi::Value& value, const std::string& name, size_t maxItems,
+                                  const std::string& contents) {
+  if (!value.IsArray() || value.As<Napi::Array>().Length() > maxItems) {
+    throw Napi::TypeError::New(value.Env(), name + ": expected an array with " + contents);
+  }
+  const auto array = value.As<Napi::Array>();
+  std::vector<Napi::Value> items(array.Length());
+  for (uint32_t i = 0; i < items.size(); ++i) items[i] = array.Get(i);
+  return items;
+}
+
 void requireTypedArray(const Napi::Value& value, const std::string& name, napi_typedarray_type type) {
   if (!value.IsTypedArray() || value.As<Napi::TypedArray>().TypedArrayType() != type) {
     throw Napi::TypeError::New(value.Env(), name + ": expected " + describe(type));

@@ -6,6 +6,7 @@
 #include <new>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 namespace lookback {
 
@@ -14,6 +15,9 @@ constexpr size_t kAnyCount = (size_t{1} << 53) - 1;
 
 double readNumber(const Napi::Value& value, const std::string& name, double min, double max);
 size_t readCount(const Napi::Value& value, const std::string& name, size_t min, size_t max);
+// Reading an array can run getters, so read every list before taking any data pointer.
+std::vector<Napi::Value> readList(const Napi::Value& value, const std::string& name, size_t maxItems,
+                                  const std::string& contents);
 void requireTypedArray(const Napi::Value& value, const std::string& name, napi_typedarray_type type);
 void requireLength(const std::string& name, size_t length, size_t expected, const std::string& reason);
 

@@ -7,5 +7,6 @@ namespace lookback {
 void exportPixels(Napi::Object exports);
 void exportVectors(Napi::Object exports);
 void exportKvCache(Napi::Object exports);
+void exportStreamCache(Napi::Object exports);
 
 }  // namespace lookback

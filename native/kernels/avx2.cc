@@ -142,6 +142,26 @@ AVX2 int32_t dot(const int8_t* a, const int8_t* b, size_t count) {
   return static_cast<int32_t>(sumLanes(sums)) + kScalarKernels.dot(a + i, b + i, count - i);
 }
 
+AVX2 float dotFloats(const float* a, const float* b, size_t count) {
+  __m256 sums[4] = {};
+  size_t i = 0;
+  for (; i + kDotLanes <= count; i += kDotLanes) {
+    for (size_t k = 0; k < 4; ++k) {
+      const __m256 terms = _mm256_mul_ps(_mm256_loadu_ps(a + i + 8 * k), _mm256_loadu_ps(b + i + 8 * k));
+      sums[k] = _mm256_add_ps(sums[k], terms);
+    }
+  }
+  if (i < count) {
+    float lanes[kDotLanes];
+    for (size_t k = 0; k < 4; ++k) _mm256_storeu_ps(lanes + 8 * k, sums[k]);
+    return finishDot(lanes, a + i, b + i, count - i);
+  }
+  const __m256 eight = _mm256_add_ps(_mm256_add_ps(sums[0], sums[2]), _mm256_add_ps(sums[1], sums[3]));
+  const __m128 four = _mm_add_ps(_mm256_castps256_ps128(eight), _mm256_extractf128_ps(eight, 1));
+  const __m128 two = _mm_add_ps(four, _mm_movehl_ps(four, four));
+  return _mm_cvtss_f32(_mm_add_ss(two, _mm_movehdup_ps(two)));
+}
+
 AVX2 bool allFiniteHalves(const uint8_t* bytes, size_t count) {
   const __m256i exponent = _mm256_set1_epi16(kHalfExponentBits);
   __m256i bad = _mm256_setzero_si256();
@@ -167,8 +187,8 @@ AVX2 bool allFiniteFloats(const uint8_t* bytes, size_t count) {
 }  // namespace
 
 const Kernels kAvx2Kernels = {
-    "avx2",       resampleRow,  blendRows, normalise,       luma,
-    countChanged, laplacianRow, dot,       allFiniteHalves, allFiniteFloats,
+    "avx2", resampleRow, blendRows,       normalise,       luma, countChanged, laplacianRow,
+    dot,    dotFloats,   allFiniteHalves, allFiniteFloats,
 };
 
 }  // namespace lookback

@@ -38,6 +38,13 @@ constexpr uint16_t kLumaWeights[3] = {19595, 38470, 7471};
 constexpr uint16_t kHalfExponentBits = 0x7c00;
 constexpr uint32_t kFloatExponentBits = 0x7f800000;
 
+// A float dot product sums every 32nd term in one lane, then folds the lanes in half until one is left.
+// That fixed order is what gives every instruction set the same bits.
+constexpr size_t kDotLanes = 32;
+
+// Adds `count` more terms to the lanes, and folds them.
+float finishDot(float* lanes, const float* a, const float* b, size_t count);
+
 struct Kernels {
   const char* name;
   // Horizontal pass over one RGB row, with one Taps for each output pixel.
@@ -52,6 +59,7 @@ struct Kernels {
   Moments (*laplacianRow)(const uint8_t* centre, size_t strideBytes, size_t pixels);
   // Exact for at most 65,536 values.
   int32_t (*dot)(const int8_t* a, const int8_t* b, size_t count);
+  float (*dotFloats)(const float* a, const float* b, size_t count);
   bool (*allFiniteHalves)(const uint8_t* bytes, size_t count);
   bool (*allFiniteFloats)(const uint8_t* bytes, size_t count);
 };

@@ -118,6 +118,25 @@ int32_t dot(const int8_t* a, const int8_t* b, size_t count) {
   return vaddvq_s32(sums) + kScalarKernels.dot(a + i, b + i, count - i);
 }
 
+float dotFloats(const float* a, const float* b, size_t count) {
+  float32x4_t sums[8] = {};
+  size_t i = 0;
+  for (; i + kDotLanes <= count; i += kDotLanes) {
+    for (size_t k = 0; k < 8; ++k) {
+      sums[k] = vaddq_f32(sums[k], vmulq_f32(vld1q_f32(a + i + 4 * k), vld1q_f32(b + i + 4 * k)));
+    }
+  }
+  if (i < count) {
+    float lanes[kDotLanes];
+    for (size_t k = 0; k < 8; ++k) vst1q_f32(lanes + 4 * k, sums[k]);
+    return finishDot(lanes, a + i, b + i, count - i);
+  }
+  const float32x4_t even = vaddq_f32(vaddq_f32(sums[0], sums[4]), vaddq_f32(sums[2], sums[6]));
+  const float32x4_t odd = vaddq_f32(vaddq_f32(sums[1], sums[5]), vaddq_f32(sums[3], sums[7]));
+  const float32x4_t four = vaddq_f32(even, odd);
+  return vpadds_f32(vadd_f32(vget_low_f32(four), vget_high_f32(four)));
+}
+
 bool allFiniteHalves(const uint8_t* bytes, size_t count) {
   const uint16x8_t exponent = vdupq_n_u16(kHalfExponentBits);
   uint16x8_t highest = vdupq_n_u16(0);
@@ -142,8 +161,8 @@ bool allFiniteFloats(const uint8_t* bytes, size_t count) {
 }  // namespace
 
 const Kernels kNeonKernels = {
-    "neon",       resampleRow,  blendRows, normalise,       luma,
-    countChanged, laplacianRow, dot,       allFiniteHalves, allFiniteFloats,
+    "neon", resampleRow, blendRows,       normalise,       luma, countChanged, laplacianRow,
+    dot,    dotFloats,   allFiniteHalves, allFiniteFloats,
 };
 
 }  // namespace lookback

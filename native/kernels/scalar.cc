@@ -61,6 +61,11 @@ int32_t dot(const int8_t* a, const int8_t* b, size_t count) {
   return sum;
 }
 
+float dotFloats(const float* a, const float* b, size_t count) {
+  float lanes[kDotLanes] = {};
+  return finishDot(lanes, a, b, count);
+}
+
 template <typename Bits, Bits kExponent>
 bool allFinite(const uint8_t* bytes, size_t count) {
   for (size_t i = 0; i < count; ++i) {
@@ -74,6 +79,14 @@ bool allFinite(const uint8_t* bytes, size_t count) {
 
 }  // namespace
 
+float finishDot(float* lanes, const float* a, const float* b, size_t count) {
+  for (size_t i = 0; i < count; ++i) lanes[i % kDotLanes] += a[i] * b[i];
+  for (size_t half = kDotLanes / 2; half > 0; half /= 2) {
+    for (size_t i = 0; i < half; ++i) lanes[i] += lanes[i + half];
+  }
+  return lanes[0];
+}
+
 const Kernels kScalarKernels = {
     "scalar",
     resampleRow,
@@ -83,6 +96,7 @@ const Kernels kScalarKernels = {
     countChanged,
     laplacianRow,
     dot,
+    dotFloats,
     allFinite<uint16_t, kHalfExponentBits>,
     allFinite<uint32_t, kFloatExponentBits>,
 };

@@ -1,7 +1,8 @@
 #include "kv/kv-storage.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 #include <new>
 #include <stdexcept>
@@ -15,50 +16,70 @@ constexpr uint64_t kMaxTotalBytes = uint64_t{16} << 30;
 
 }  // namespace
 
-KvStorage::KvStorage(const KvShape& shape) : shape_(shape) {
+using std::to_string;
+
+KvStorage::KvStorage(const Kernels& kernels, const KvShape& shape) : kernels_(kernels), shape_(shape) {
   if (shape.bytesPerValue != 2 && shape.bytesPerValue != 4) {
     throw std::invalid_argument("bytesPerValue: expected 2 or 4");
   }
-  if (shape.planeBytes() > kMaxPlaneBytes || planeCount() * shape.planeBytes() > kMaxTotalBytes) {
-    throw std::invalid_argument("capacityTokens: a cache takes at most 2 GiB a layer and 16 GiB in all");
+  const size_t bytes = totalBytes();
+  if (shape.planeBytes() > kMaxPlaneBytes || bytes > kMaxTotalBytes) {
+    throw std::invalid_argument("room for " + to_string(shape.capacityTokens) +
+                                " tokens: a cache takes at most 2 GiB a layer and 16 GiB in all");
   }
-  // calloc leaves large blocks untouched, so empty slots cost no RAM.
-  void* memory = std::calloc(planeCount(), shape.planeBytes());
-  if (memory == nullptr) throw std::bad_alloc();
-  memory_.reset(static_cast<uint8_t*>(memory), [](uint8_t* block) { std::free(block); });
-  arrivals_.reserve(shape.capacityTokens);
+  // A page costs no RAM until it is written.
+  void* memory =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (memory == MAP_FAILED) throw std::bad_alloc();
+  memory_.reset(static_cast<uint8_t*>(memory), [bytes](uint8_t* block) { munmap(block, bytes); });
 }
 
-bool KvStorage::overlaps(const Bytes& bytes) const {
-  const auto address = [](const uint8_t* p) { return reinterpret_cast<uintptr_t>(p); };
-  return address(bytes.data) < address(plane(planeCount())) &&
-         address(bytes.data) + bytes.size > address(plane(0));
-}
-
-void KvStorage::append(const std::vector<Bytes>& newKeys, const std::vector<Bytes>& newValues,
-                       size_t tokens) {
-  const size_t offset = length() * shape_.slotBytes();
-  for (size_t layer = 0; layer < shape_.layers; ++layer) {
-    std::copy_n(newKeys[layer].data, newKeys[layer].size, keys(layer) + offset);
-    std::copy_n(newValues[layer].data, newValues[layer].size, values(layer) + offset);
+void KvStorage::checkNumbers(const std::string& name, const Bytes& bytes) const {
+  const auto start = reinterpret_cast<uintptr_t>(bytes.data);
+  const auto own = reinterpret_cast<uintptr_t>(memory_.get());
+  // Eviction would move such tokens before they were read.
+  if (start < own + totalBytes() && start + bytes.size > own) {
+    throw std::invalid_argument(name + ": expected a copy, got a view of this cache");
   }
-  for (size_t i = 0; i < tokens; ++i) arrivals_.push_back(appended_++);
+  const auto allFinite = shape_.bytesPerValue == 2 ? kernels_.allFiniteHalves : kernels_.allFiniteFloats;
+  if (!allFinite(bytes.data, bytes.size / shape_.bytesPerValue)) {
+    throw std::invalid_argument(name + ": expected finite numbers, got NaN or infinity");
+  }
 }
 
-void KvStorage::remove(const std::vector<size_t>& slots) {
-  const size_t slotBytes = shape_.slotBytes();
-  for (size_t i = 0; i < slots.size(); ++i) {
-    // The survivors up to the next removed slot move as one run.
-    const size_t from = slots[i] + 1;
-    const size_t to = slots[i] - i;
-    const size_t count = (i + 1 < slots.size() ? slots[i + 1] : length()) - from;
-    if (count == 0) continue;
-    for (size_t p = 0; p < planeCount(); ++p) {
-      std::memmove(plane(p) + to * slotBytes, plane(p) + from * slotBytes, count * slotBytes);
+size_t KvStorage::checkFresh(const FreshKv& fresh) const {
+  if (fresh.keys.size() != shape_.layers || fresh.values.size() != shape_.layers) {
+    throw std::invalid_argument("expected keys and values for " + to_string(shape_.layers) + " layers, got " +
+                                to_string(fresh.keys.size()) + " and " + to_string(fresh.values.size()));
+  }
+  const size_t bytes = fresh.keys[0].size;
+  if (bytes % shape_.slotBytes() != 0) {
+    throw std::invalid_argument("keys[0]: expected whole tokens of " + to_string(shape_.slotBytes()) +
+                                " bytes, got " + to_string(bytes) + " bytes");
+  }
+  for (size_t plane = 0; plane < shape_.planes(); ++plane) {
+    const std::string name = itemName(plane % 2 == 0 ? "keys" : "values", plane / 2);
+    if (fresh.plane(plane).size != bytes) {
+      throw std::invalid_argument(name + ": expected " + to_string(bytes) + " bytes like keys[0], got " +
+                                  to_string(fresh.plane(plane).size));
     }
-    std::copy_n(arrivals_.begin() + from, count, arrivals_.begin() + to);
+    checkNumbers(name, fresh.plane(plane));
   }
-  truncate(length() - slots.size());
+  return bytes / shape_.slotBytes();
 }
+
+void KvStorage::write(const FreshKv& fresh, size_t firstSlot) {
+  for (size_t plane = 0; plane < shape_.planes(); ++plane) {
+    std::copy_n(fresh.plane(plane).data, fresh.plane(plane).size, at(plane, firstSlot));
+  }
+}
+
+void KvStorage::moveSlots(size_t from, size_t to, size_t count) {
+  for (size_t plane = 0; plane < shape_.planes(); ++plane) {
+    std::memmove(at(plane, to), at(plane, from), count * shape_.slotBytes());
+  }
+}
+
+void KvStorage::dropPages() { madvise(memory_.get(), totalBytes(), MADV_DONTNEED); }
 
 }  // namespace lookback

@@ -1,11 +1,14 @@
 // The memory of a KV cache: for each layer, a plane of keys and a plane of values, each
-// [capacityTokens, kvHeads, headDim]. Live tokens fill the first slots, oldest first.
+// [capacityTokens, kvHeads, headDim]. What a slot holds is its owner's business.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <vector>
+
+#include "kernels/kernels.h"
 
 namespace lookback {
 
@@ -21,8 +24,10 @@ struct KvShape {
   size_t capacityTokens;
   size_t bytesPerValue;
 
-  size_t slotBytes() const { return kvHeads * headDim * bytesPerValue; }
+  size_t slotValues() const { return kvHeads * headDim; }
+  size_t slotBytes() const { return slotValues() * bytesPerValue; }
   size_t planeBytes() const { return capacityTokens * slotBytes(); }
+  size_t planes() const { return 2 * layers; }
 };
 
 struct Bytes {
@@ -30,35 +35,51 @@ struct Bytes {
   size_t size;
 };
 
+// For each layer, [tokens, kvHeads, headDim].
+struct FreshKv {
+  std::vector<Bytes> keys;
+  std::vector<Bytes> values;
+
+  const Bytes& plane(size_t index) const { return (index % 2 == 0 ? keys : values)[index / 2]; }
+};
+
+inline std::string itemName(const std::string& list, size_t index) {
+  return list + "[" + std::to_string(index) + "]";
+}
+
 class KvStorage {
  public:
   // Takes counts within the limits above. Throws if the shape needs too much memory.
-  explicit KvStorage(const KvShape& shape);
+  KvStorage(const Kernels& kernels, const KvShape& shape);
 
   const KvShape& shape() const { return shape_; }
-  size_t length() const { return arrivals_.size(); }
-  uint8_t* keys(size_t layer) const { return plane(2 * layer); }
-  uint8_t* values(size_t layer) const { return plane(2 * layer + 1); }
-  // How many tokens were appended before the one in this slot.
-  uint64_t arrival(size_t slot) const { return arrivals_[slot]; }
+  // Layer n has its keys in plane 2n and its values in plane 2n + 1.
+  uint8_t* at(size_t plane, size_t slot) const {
+    return memory_.get() + plane * shape_.planeBytes() + slot * shape_.slotBytes();
+  }
+  uint8_t* keys(size_t layer) const { return at(2 * layer, 0); }
+  uint8_t* values(size_t layer) const { return at(2 * layer + 1, 0); }
   // Shared, so that a view can outlive the cache.
   const std::shared_ptr<uint8_t>& memory() const { return memory_; }
-  bool overlaps(const Bytes& bytes) const;
 
-  // The caller has checked the sizes and made room.
-  void append(const std::vector<Bytes>& keys, const std::vector<Bytes>& values, size_t tokens);
-  // Removes these slots, given in rising order, and closes the gaps.
-  void remove(const std::vector<size_t>& slots);
-  void truncate(size_t length) { arrivals_.resize(length); }
+  // Throws unless these are finite numbers that lie outside the planes.
+  void checkNumbers(const std::string& name, const Bytes& bytes) const;
+  // Checks the sizes too, and returns the number of tokens.
+  size_t checkFresh(const FreshKv& fresh) const;
+
+  // The caller has checked `fresh` and made room.
+  void write(const FreshKv& fresh, size_t firstSlot);
+  // The two runs may overlap.
+  void moveSlots(size_t from, size_t to, size_t count);
+  // Gives the RAM back. The addresses stay valid.
+  void dropPages();
 
  private:
-  uint8_t* plane(size_t index) const { return memory_.get() + index * shape_.planeBytes(); }
-  size_t planeCount() const { return 2 * shape_.layers; }
+  size_t totalBytes() const { return shape_.planes() * shape_.planeBytes(); }
 
+  const Kernels& kernels_;
   KvShape shape_;
   std::shared_ptr<uint8_t> memory_;
-  std::vector<uint64_t> arrivals_;
-  uint64_t appended_ = 0;
 };
 
 }  // namespace lookback

@@ -1,6 +1,7 @@
 // Compares this processor's kernels with the scalar ones, bit for bit, and the KV cache with a plain
 // list. Buffers are exactly as long as needed, so that a sanitizer sees any stray access.
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -74,6 +75,17 @@ void checkDot(size_t count) {
   const auto* x = reinterpret_cast<const int8_t*>(a.data());
   const auto* y = reinterpret_cast<const int8_t*>(b.data());
   CHECK(fast.dot(x, y, count) == plain.dot(x, y, count));
+
+  std::vector<float> u(count), v(count);
+  double exact = 0;
+  for (size_t i = 0; i < count; ++i) {
+    u[i] = x[i] / 127.0f;
+    v[i] = y[i] / 127.0f;
+    exact += double{u[i]} * v[i];
+  }
+  const float dot = fast.dotFloats(u.data(), v.data(), count);
+  CHECK(dot == plain.dotFloats(u.data(), v.data(), count));
+  CHECK(std::fabs(dot - exact) < 1e-5);
 }
 
 void checkLargestSums() {
@@ -122,49 +134,22 @@ void checkSearch() {
   }
 }
 
-// FIFO only ever removes one run of slots; this leaves holes all over, with ties.
-class KeyIsScorePolicy final : public EvictionPolicy {
- public:
-  std::vector<double> score(const KvStorage& storage) const override {
-    const auto* keys = reinterpret_cast<const float*>(storage.keys(0));
-    return {keys, keys + storage.length()};
-  }
-};
-
-void checkScatteredEviction() {
+void checkPromptCache() {
   constexpr size_t kCapacity = 16, kSink = 3;
-  struct Token {
-    float key;
-    float arrival;
-  };
-  KvCache cache(fast, {2, 1, 1, kCapacity, 4}, std::make_unique<KeyIsScorePolicy>());
-  std::vector<Token> expected;
-  float arrivals = 0;
+  KvCache cache(fast, {2, 1, 1, kCapacity, 4});
+  std::vector<float> expected;
+  float next = 0;
   for (int step = 0; step < 300; ++step) {
-    const size_t tokens = step == 0 ? kSink : pick(0, kCapacity - kSink);
-    while (expected.size() + tokens > kCapacity) {
-      expected.erase(std::min_element(expected.begin() + kSink, expected.end(),
-                                      [](const Token& a, const Token& b) { return a.key < b.key; }));
-    }
-    std::vector<float> keys, values;
-    for (size_t i = 0; i < tokens; ++i) {
-      keys.push_back(pick(0, 5));
-      values.push_back(arrivals++);
-      expected.push_back({keys.back(), values.back()});
-    }
-    const Bytes k{reinterpret_cast<const uint8_t*>(keys.data()), 4 * tokens};
-    const Bytes v{reinterpret_cast<const uint8_t*>(values.data()), 4 * tokens};
-    cache.append({k, k}, {v, v});
+    std::vector<float> fresh(step == 0 ? kSink : pick(0, kCapacity - kSink));
+    for (float& value : fresh) expected.push_back(value = next++);
+    while (expected.size() > kCapacity) expected.erase(expected.begin() + kSink);
+    const Bytes bytes{reinterpret_cast<const uint8_t*>(fresh.data()), 4 * fresh.size()};
+    cache.append({{bytes, bytes}, {bytes, bytes}});
     if (step == 0) cache.markSink();
 
-    const KvStorage& storage = cache.storage();
-    CHECK(storage.length() == expected.size());
-    for (size_t slot = 0; slot < expected.size(); ++slot) {
-      CHECK(storage.arrival(slot) == expected[slot].arrival);
-      for (size_t layer = 0; layer < 2; ++layer) {
-        CHECK(reinterpret_cast<const float*>(storage.keys(layer))[slot] == expected[slot].key);
-        CHECK(reinterpret_cast<const float*>(storage.values(layer))[slot] == expected[slot].arrival);
-      }
+    CHECK(cache.length() == expected.size());
+    for (size_t plane = 0; plane < 4; ++plane) {
+      CHECK(std::memcmp(cache.storage().at(plane, 0), expected.data(), 4 * expected.size()) == 0);
     }
   }
 }
@@ -186,6 +171,6 @@ int main() {
     checkFinite(kernels->allFiniteFloats, kFloatExponentBits);
   }
   checkSearch();
-  checkScatteredEviction();
+  checkPromptCache();
   std::printf("%s matches scalar\n", fast.name);
 }
