@@ -15,6 +15,8 @@ export function clipsOf(memory: Pick<StoreReader, "eventsIn" | "folder">, files:
   for (const { source, startMs, endMs } of memory.eventsIn({})) {
     const last = clips.at(-1);
     if (source?.startUs === 0) {
+      // Starts are rounded to milliseconds and ends are not, so they may overlap by a fraction.
+      if (last) last.endMs = Math.min(last.endMs, startMs);
       clips.push({ startMs, endMs });
       names.push(source.file);
     } else if (last) last.endMs = endMs;
