@@ -7,7 +7,7 @@ import { DamagedModelError } from "./errors.ts";
 import type { HubFile, Manifest, Precision } from "./manifest.ts";
 
 /** Raise it with any change to what a builder writes, so that old builds are made again. */
-const BUILDER_VERSION: number = 1;
+const BUILDER_VERSION: number = 2;
 export const CHECKSUMS_FILE: string = "checksums.json";
 
 export interface ModelPlan {

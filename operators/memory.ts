@@ -23,7 +23,8 @@ export interface MemoryEvent {
 export interface EventUpdate {
   startUs: number;
   endUs: number;
-  keyframe?: { timeUs: number; image: RgbImage };
+  /** `novelty` is its cosine distance from the event's last keyframe, and 1 for the first. */
+  keyframe?: { timeUs: number; image: RgbImage; novelty: number };
   /** Set once, when the event will get no more keyframes and so can be described. */
   sealed?: boolean;
 }
@@ -54,6 +55,7 @@ export interface MemoryReader {
   eventsWithWord(word: string, limit: number, untilMs: number): string[];
   keyframeImage(id: string): Promise<RgbImage>;
   visualTokens(id: string): VisualTokens | undefined;
+  pictureVectors(id: string): Float32Array[] | undefined;
 }
 
 /** Most urgent first: a keyframe cannot be found until it is indexed, but can be seen when a question needs it. */

@@ -1,5 +1,6 @@
 /** What the operators need from models. The program supplies them; tests may fake them. */
 import type { RgbImage } from "../native/index.ts";
+import type { StreamModel } from "./retain/stream-decoder.ts";
 
 /** Question work goes ahead of deliberate work at each model step. */
 export type Lane = "deliberate" | "question";
@@ -38,25 +39,30 @@ export interface Generation {
   outOfTime: boolean;
 }
 
-export interface VisionLanguageModel {
-  see(image: RgbImage, lane: Lane): Promise<VisualTokens>;
+export interface LanguageModel {
   generate(prompt: Prompt, options: GenerateOptions): Promise<Generation>;
   /** For each reply, the log-probability of each of its tokens. */
   score(prompt: Prompt, replies: readonly string[]): Promise<number[][]>;
 }
 
+export interface VisionLanguageModel extends LanguageModel {
+  see(image: RgbImage, lane: Lane): Promise<VisualTokens>;
+}
+
 /** Every vector has length 1. */
 export interface SearchEncoders {
   /** Pictures and phrases share one space. */
-  embedPicture(image: RgbImage): Promise<Float32Array>;
+  embedPicture(image: RgbImage, lane: Lane): Promise<Float32Array>;
   embedPhrase(text: string): Promise<Float32Array>;
   /** Descriptions and questions share another. */
   embedText(text: string, lane: Lane): Promise<Float32Array>;
 }
 
-export interface LargeModels extends VisionLanguageModel, SearchEncoders {
+export interface LargeModels extends VisionLanguageModel, SearchEncoders, StreamModel {
   /** While true, deliberate calls pause before their next step. */
   holdDeliberate(held: boolean): Promise<void>;
+  /** Resolves when deliberate work is not held. */
+  deliberateTurn(): Promise<void>;
 }
 
 export interface SceneEncoder {

@@ -13,9 +13,10 @@ import {
 } from "rxjs";
 import type { FrameFate } from "../operators/perceive/embed-scenes.ts";
 import type { Inquiry } from "../operators/recall/answer-questions.ts";
+import type { StreamKeeper } from "../operators/retain/stream-keeper.ts";
 import type { Camera, CameraContext } from "./cameras.ts";
 import type { Config } from "./config/schema.ts";
-import { messageOf } from "./errors.ts";
+import { InputError, messageOf } from "./errors.ts";
 import { type GraphOutput, memoryGraph } from "./graph.ts";
 import type { RunningModels } from "./inference/running-models.ts";
 import { answerOf, evidenceOf, isoTime, keyframeOf, timelineOf } from "./present.ts";
@@ -32,6 +33,7 @@ export interface EngineOptions {
   models: RunningModels;
   /** With a writer, the deliberate lane runs too. */
   memory: StoreReader;
+  stream: StreamKeeper | undefined;
   cameras?(context: CameraContext): Camera[];
   /** In real time, deliberate work is thinned to keep up. */
   realTime?: boolean;
@@ -77,11 +79,13 @@ export class Engine implements Verbs {
 
   ask({ question, choices, at, memory, deadlineMs }: AskRequest): Promise<Answer> {
     if (!this.isAccepting) return Promise.reject(new Error("the device is stopping"));
+    if (memory === "stream" && !this.options.stream)
+      return Promise.reject(new InputError("memory: the stream is turned off by stream.enabled"));
     const inquiry: Inquiry = {
       question,
       choices,
       untilMs: at ? Date.parse(at) : Number.POSITIVE_INFINITY,
-      mayLook: memory !== "text",
+      reads: memory === "text" || memory === "stream" ? memory : "keyframes",
       deadlineMs: deadlineMs ?? this.options.config.question.deadlineMs,
     };
     return new Promise((resolve, reject) => {
@@ -103,7 +107,7 @@ export class Engine implements Verbs {
   }
 
   private async run(): Promise<void> {
-    const { config, models, memory, cameras, realTime = false } = this.options;
+    const { config, models, memory, stream, cameras, realTime = false } = this.options;
     const stopped = fromEvent(this.stopping.signal, "abort");
     const crashed: Observable<never> = from(models.crashed).pipe(
       mergeMap((error) => throwError(() => error)),
@@ -112,6 +116,7 @@ export class Engine implements Verbs {
       models,
       memory,
       writer: this.writer,
+      stream,
       cameras:
         cameras?.({
           settings: config.capture,
@@ -150,12 +155,11 @@ export class Engine implements Verbs {
     if (output.lane === "deliberate") {
       const { job, described, error } = output;
       if (described) this.described.next(evidenceOf(described));
-      if (error)
-        this.noteFault(
-          new Error(
-            `could not ${job.kind} ${job.id}, and will try again at the next start: ${messageOf(error)}`,
-          ),
-        );
+      const failure =
+        job.kind === "stream"
+          ? "could not update the stream"
+          : `could not ${job.kind} ${job.id}, and will try again at the next start`;
+      if (error) this.noteFault(new Error(`${failure}: ${messageOf(error)}`));
       return;
     }
     const asker = this.askers.get(output.inquiry);
@@ -182,13 +186,14 @@ export class Engine implements Verbs {
   }
 
   private report(): RunReport {
-    const { models, config } = this.options;
+    const { models, config, stream } = this.options;
     return {
       reportedAt: isoTime(Date.now()),
       frames: { ...this.frames },
       models: models.reports,
       unavailableProviders: models.unavailableProviders,
       budgets: { answerMs: config.question.deadlineMs },
+      stream: stream?.report() ?? null,
       lastFault: this.lastFault,
     };
   }

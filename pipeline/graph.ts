@@ -19,6 +19,7 @@ import { embedScenes, type FrameFate } from "../operators/perceive/embed-scenes.
 import { gateOnChange } from "../operators/perceive/gate-on-change.ts";
 import { sampleSharpest } from "../operators/perceive/sample-sharpest.ts";
 import { type Answered, answerQuestions, type Inquiry } from "../operators/recall/answer-questions.ts";
+import type { StreamKeeper } from "../operators/retain/stream-keeper.ts";
 import { cutEvents } from "../operators/segment/cut-events.ts";
 import { pickKeyframes } from "../operators/segment/pick-keyframes.ts";
 import type { Camera, Recording } from "./cameras.ts";
@@ -31,6 +32,7 @@ export interface GraphParts {
   memory: StoreReader;
   /** Without one, only the question lane runs. */
   writer: StoreWriter | undefined;
+  stream: StreamKeeper | undefined;
   cameras: readonly Camera[];
   questions: Observable<Inquiry>;
   /** Ends deliberate work where it stands. The store's queue keeps the rest. */
@@ -49,9 +51,9 @@ const HURRY_ABOVE_BACKLOG: number = 3;
 
 /** Completes when the cameras and the questions have ended, and all the work that they left is done. */
 export function memoryGraph(parts: GraphParts): Observable<GraphOutput> {
-  const { models, memory, writer } = parts;
+  const { models, memory, writer, stream } = parts;
   const question = parts.questions.pipe(
-    answerQuestions({ models, memory, writer }),
+    answerQuestions({ models, memory, writer, stream }),
     map((answered): GraphOutput => ({ lane: "question", ...answered })),
   );
   if (!writer) return question;
@@ -64,7 +66,7 @@ export function memoryGraph(parts: GraphParts): Observable<GraphOutput> {
     stored.pipe(
       // An earlier run may have left work.
       startWith("resume"),
-      workThroughQueue({ models, memory, writer, hurryAboveBacklog }),
+      workThroughQueue({ models, memory, writer, stream, hurryAboveBacklog }),
       takeUntil(parts.stopped),
       map((result): GraphOutput => ({ lane: "deliberate", ...result })),
     );

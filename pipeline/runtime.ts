@@ -1,21 +1,26 @@
 import type { Logger } from "pino";
+import type { StreamKeeper } from "../operators/retain/stream-keeper.ts";
 import type { Config } from "./config/schema.ts";
 import { Engine, type EngineOptions } from "./engine.ts";
 import { modelStamps } from "./inference/manifests.ts";
 import { type RunningModels, startModels } from "./inference/running-models.ts";
 import { StoreReader } from "./store/reader.ts";
 import { StoreWriter } from "./store/writer.ts";
+import { streamKeeperFor } from "./stream.ts";
 
-/** An open store with its models loaded. Disposing of it stops its engines, then the models, then the store. */
+/** An open store with its models loaded. Disposing of it stops its engines, saves the stream, and closes the rest. */
 export class Runtime implements AsyncDisposable {
   private readonly engines: Engine[] = [];
+  readonly stream: StreamKeeper | undefined;
 
   private constructor(
     private readonly config: Config,
     private readonly log: Logger,
     readonly memory: StoreReader,
     readonly models: RunningModels,
-  ) {}
+  ) {
+    this.stream = streamKeeperFor(config, log, memory, models);
+  }
 
   /** The store comes first, so that a fault in it is reported before the models take time to load. */
   static async open(config: Config, log: Logger, mode: "read" | "write"): Promise<Runtime> {
@@ -23,24 +28,31 @@ export class Runtime implements AsyncDisposable {
       config.store,
       modelStamps(config.models),
     );
+    let models: RunningModels | undefined;
     try {
-      memory.checkEncoders();
-      return new Runtime(config, log, memory, await startModels(config.models, log, mode === "write"));
+      if (mode === "read") memory.checkEncoders();
+      models = await startModels(config.models, log, mode === "write");
+      const runtime = new Runtime(config, log, memory, models);
+      // A reader loads the stream only for a question that needs it.
+      if (mode === "write") await runtime.stream?.load();
+      return runtime;
     } catch (error) {
+      models?.stop();
       await memory.close();
       throw error;
     }
   }
 
   startEngine(options: Pick<EngineOptions, "cameras" | "realTime"> = {}): Engine {
-    const { config, log, memory, models } = this;
-    const engine = new Engine({ config, log, memory, models, ...options });
+    const { config, log, memory, models, stream } = this;
+    const engine = new Engine({ config, log, memory, models, stream, ...options });
     this.engines.push(engine);
     return engine;
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
     await Promise.allSettled(this.engines.map((engine) => engine.stop()));
+    await this.stream?.[Symbol.asyncDispose]();
     this.models.stop();
     await this.memory.close();
   }

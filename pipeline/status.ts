@@ -1,3 +1,4 @@
+import type { StreamReport } from "../operators/retain/stream-keeper.ts";
 import type { Config } from "./config/schema.ts";
 import type { ProviderChoice } from "./inference/providers.ts";
 import type { ModelReport } from "./inference/running-models.ts";
@@ -14,6 +15,8 @@ export interface RunReport {
   models: ModelReport[];
   unavailableProviders: ProviderChoice["unavailable"];
   budgets: { answerMs: Config["question"]["deadlineMs"] };
+  /** Null if it is turned off. */
+  stream: StreamReport | null;
   lastFault: { at: string; message: string } | null;
 }
 

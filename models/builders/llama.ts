@@ -1,6 +1,7 @@
 /**
  * A Llama decoder whose KV cache lives outside the graph. The cache holds unrotated keys, and only the
- * new tokens' keys and values come out, so its owner can evict and renumber tokens freely.
+ * new tokens' keys and values come out. Each head of each layer is told its keys' positions and which to
+ * ignore, so the cache's owner can evict, reorder and renumber tokens freely.
  */
 import type { Graph, Value } from "../onnx/graph.ts";
 import { exactLinear, linear, spikyLinear } from "../onnx/linear.ts";
@@ -20,10 +21,12 @@ export interface DecoderShape {
   heads: number;
   kvHeads: number;
   headDim: number;
-  maxPositions: number;
   ropeBase: number;
   epsilon: number;
 }
+
+/** The length of the rotation table. A model may have been trained on fewer. */
+export const MAX_POSITIONS: number = 32_768;
 
 interface Decoder {
   graph: Graph;
@@ -32,9 +35,10 @@ interface Decoder {
   /** The basis that the residual stream is kept in. */
   basis: Rotation;
   queryPositions: Value;
-  keyPositions: Value;
   /** One row for each token and each query head of a group. */
   attentionBias: Value;
+  /** The start and end of the rows whose attention comes out. */
+  observedRows: readonly [Value, Value];
 }
 
 export function buildLlama(graph: Graph, file: Safetensors, prefix: string, shape: DecoderShape): void {
@@ -51,8 +55,11 @@ export function buildLlama(graph: Graph, file: Safetensors, prefix: string, shap
     shape,
     basis: fullRotation(shape.width),
     queryPositions: graph.input("query_positions", "int64", [1, "new"]),
-    keyPositions: graph.input("key_positions", "int64", [1, "all"]),
     attentionBias: graph.op("Reshape", [tiled, biasShape]),
+    observedRows: graph.split(
+      graph.op("Mul", [graph.input("observed_span", "int64", [2]), graph.ints([groupSize])]),
+      [1, 1],
+    ),
   };
   let stream = exactLinear(graph, embeddings, {
     weights: rotateOutputs(identity(shape.width), decoder.basis),
@@ -99,15 +106,20 @@ function attention(decoder: Decoder, stream: Value, name: string, layer: number)
     const past = graph.input(`past_${kind}.${layer}`, graph.floatType, ["past", kvHeads, headDim]);
     return graph.op("Concat", [past, slots], { axis: 0 });
   };
-  const keys = graph.reshape(withPast("keys", key), [1, -1, kvHeads * headDim]);
-  const turnedKeys = graph.reshape(applyRope(decoder, keys, decoder.keyPositions), [-1, kvHeads, headDim]);
+  const keyPositions = graph.cast(graph.input(`key_positions.${layer}`, "int32", ["all", kvHeads]), "int64");
+  const turnedKeys = applyRope(decoder, withPast("keys", key), keyPositions);
 
   // The query heads that share a KV head become extra rows, so keys and values are never repeated.
   const groupWidth = (heads / kvHeads) * headDim;
   const groups = graph.reshape(applyRope(decoder, query, decoder.queryPositions), [-1, kvHeads, groupWidth]);
   const queries = graph.reshape(graph.transpose(groups, [1, 0, 2]), [kvHeads, -1, headDim]);
   const scores = graph.op("MatMul", [queries, graph.transpose(turnedKeys, [1, 2, 0])]);
-  const shares = graph.op("Softmax", [graph.op("Add", [scores, decoder.attentionBias])]);
+  const keyBias = graph.floatInput(`key_bias.${layer}`, ["one_or_kv_heads", 1, "all"]);
+  const bias = graph.op("Add", [decoder.attentionBias, keyBias]);
+  const shares = graph.op("Softmax", [graph.op("Add", [scores, bias])]);
+  const observed = graph.op("Slice", [shares, ...decoder.observedRows, graph.ints([1])]);
+  const received = graph.op("ReduceSum", [observed, graph.ints([1])], { keepdims: 0 });
+  graph.floatOutput(`attention.${layer}`, received, [kvHeads, "all"]);
   const mixed = graph.op("MatMul", [shares, graph.transpose(withPast("values", value), [1, 0, 2])]);
   const byToken = graph.transpose(graph.reshape(mixed, [kvHeads, -1, groupWidth]), [1, 0, 2]);
   return linear(graph, graph.reshape(byToken, [1, -1, heads * headDim]), {
@@ -129,10 +141,10 @@ function applyRope({ graph, shape }: Decoder, tokens: Value, positions: Value): 
   const pairs = shape.headDim / 2;
   const table = (wave: (angle: number) => number): Value =>
     graph.once(`rope ${wave.name}`, () => {
-      const values = Float32Array.from({ length: shape.maxPositions * pairs }, (_, index) =>
+      const values = Float32Array.from({ length: MAX_POSITIONS * pairs }, (_, index) =>
         wave(Math.floor(index / pairs) * shape.ropeBase ** (-(index % pairs) / pairs)),
       );
-      return graph.floats(values, [shape.maxPositions, pairs]);
+      return graph.floats(values, [MAX_POSITIONS, pairs]);
     });
   return graph.runtimeOp("RotaryEmbedding", [tokens, positions, table(Math.cos), table(Math.sin)]);
 }

@@ -13,6 +13,7 @@ import { siglipTowerSchema, siglipVision } from "./siglip.ts";
 export interface SmolVlmShape {
   vision: EncoderShape;
   decoder: DecoderShape;
+  patchPx: number;
   /** The connector folds this many patches, each way, into one token. */
   shuffle: number;
 }
@@ -20,14 +21,13 @@ export interface SmolVlmShape {
 const configSchema: z.ZodType<SmolVlmShape> = z
   .object({
     scale_factor: z.int(),
-    vision_config: siglipTowerSchema,
+    vision_config: siglipTowerSchema.and(z.object({ patch_size: z.int() })),
     text_config: z.object({
       hidden_size: z.int(),
       num_hidden_layers: z.int(),
       num_attention_heads: z.int(),
       num_key_value_heads: z.int(),
       head_dim: z.int(),
-      max_position_embeddings: z.int(),
       rope_theta: z.number(),
       rms_norm_eps: z.number(),
     }),
@@ -35,13 +35,13 @@ const configSchema: z.ZodType<SmolVlmShape> = z
   .transform(({ scale_factor, vision_config, text_config: text }) => ({
     shuffle: scale_factor,
     vision: vision_config,
+    patchPx: vision_config.patch_size,
     decoder: {
       width: text.hidden_size,
       layers: text.num_hidden_layers,
       heads: text.num_attention_heads,
       kvHeads: text.num_key_value_heads,
       headDim: text.head_dim,
-      maxPositions: text.max_position_embeddings,
       ropeBase: text.rope_theta,
       epsilon: text.rms_norm_eps,
     },

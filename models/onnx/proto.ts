@@ -1,7 +1,7 @@
 /** The few messages of onnx.proto that a graph needs. The field numbers are the format's. */
 import protobuf from "protobufjs";
 
-export const DATA_TYPES = { float32: 1, uint8: 2, int8: 3, int64: 7, float16: 10 } as const;
+export const DATA_TYPES = { float32: 1, uint8: 2, int8: 3, int32: 6, int64: 7, float16: 10 } as const;
 export type DataType = keyof typeof DATA_TYPES;
 export const RUNTIME_DOMAIN: string = "com.microsoft";
 

@@ -1,5 +1,6 @@
 import type { MemoryReader, MemoryWriter } from "../memory.ts";
-import type { Lane, PromptPicture, VisionLanguageModel } from "../models.ts";
+import type { Lane, PromptPicture, SearchEncoders, VisionLanguageModel } from "../models.ts";
+import { viewsOf } from "./views.ts";
 
 export interface PictureSource {
   memory: Pick<MemoryReader, "visualTokens" | "keyframeImage">;
@@ -19,4 +20,24 @@ export async function pictureOf(
   const tokens = await models.see(await memory.keyframeImage(id), lane);
   await writer?.saveVisualTokens(id, tokens);
   return { id, tokens };
+}
+
+export interface LookSource extends Pick<PictureSource, "writer"> {
+  memory: Pick<MemoryReader, "pictureVectors" | "keyframeImage">;
+  models: SearchEncoders;
+}
+
+/** A keyframe's search vectors, one for each view, made and stored if the store does not have them. */
+export async function looksOf(
+  { memory, writer, models }: LookSource,
+  id: string,
+  lane: Lane,
+): Promise<Float32Array[]> {
+  const stored = memory.pictureVectors(id);
+  if (stored) return stored;
+  const vectors: Float32Array[] = [];
+  for (const view of viewsOf(await memory.keyframeImage(id)))
+    vectors.push(await models.embedPicture(view, lane));
+  await writer?.savePictureVectors(id, vectors);
+  return vectors;
 }

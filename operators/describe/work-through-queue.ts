@@ -1,20 +1,22 @@
 import { defer, EMPTY, exhaustMap, expand, type Observable, type OperatorFunction } from "rxjs";
 import type { Job, MemoryEvent, MemoryReader, MemoryWriter } from "../memory.ts";
 import { type LargeModels, ModelsGoneError } from "../models.ts";
+import type { StreamKeeper } from "../retain/stream-keeper.ts";
 import { describeEvent, FULL_EFFORT, HURRIED_EFFORT } from "./describe-event.ts";
-import type { PictureSource } from "./pictures.ts";
-import { viewsOf } from "./views.ts";
+import { looksOf, type PictureSource } from "./pictures.ts";
 
 export interface DeliberateContext extends PictureSource {
   memory: MemoryReader;
   writer: MemoryWriter;
   models: LargeModels;
+  /** It reads keyframes oldest first, so it waits until the queue has left none unseen. */
+  stream?: Pick<StreamKeeper, "backlog" | "advance"> | undefined;
   /** With more events than this waiting, each gets less effort. */
   hurryAboveBacklog: number;
 }
 
 export interface JobResult {
-  job: Job;
+  job: Job | { kind: "stream" };
   described?: MemoryEvent | undefined;
   error?: unknown;
 }
@@ -26,20 +28,30 @@ export interface JobResult {
 export function workThroughQueue(context: DeliberateContext): OperatorFunction<unknown, JobResult> {
   const runNext = (): Observable<JobResult> => {
     const job = context.writer.nextJob();
-    return job ? defer(() => runJob(context, job)) : EMPTY;
+    if (job) return defer(() => runJob(context, job));
+    const { stream } = context;
+    return stream && stream.backlog() > 0 ? defer(() => advance(stream)) : EMPTY;
   };
   // A nudge that comes during a job can be ignored, since the queue is read again after each.
   return exhaustMap(() => runNext().pipe(expand(runNext, 1)));
+}
+
+async function advance(stream: Pick<StreamKeeper, "advance">): Promise<JobResult> {
+  const job = { kind: "stream" } as const;
+  try {
+    await stream.advance();
+    return { job };
+  } catch (error) {
+    if (error instanceof ModelsGoneError) throw error;
+    return { job, error };
+  }
 }
 
 async function runJob(context: DeliberateContext, job: Job): Promise<JobResult> {
   const { memory, writer, models } = context;
   try {
     if (job.kind === "index") {
-      const vectors: Float32Array[] = [];
-      for (const view of viewsOf(await memory.keyframeImage(job.id)))
-        vectors.push(await models.embedPicture(view));
-      await writer.savePictureVectors(job.id, vectors);
+      await looksOf(context, job.id, "deliberate");
     } else if (job.kind === "see") {
       await writer.saveVisualTokens(
         job.id,

@@ -4,18 +4,20 @@ import { localTime } from "../local-time.ts";
 import { indexOfMax } from "../maths.ts";
 import type { MemoryReader } from "../memory.ts";
 import type { LargeModels } from "../models.ts";
+import type { StreamKeeper } from "../retain/stream-keeper.ts";
 import { MIN_PRESENCE, presenceInPictures, presenceInText } from "./check-subject.ts";
 import { chooseInSteps } from "./choose.ts";
 import { keywordsOf } from "./keywords.ts";
+import { look } from "./look.ts";
 import { parseQuestion } from "./parse-question.ts";
 import { newestSightings, retrieve, retrieveByWords } from "./retrieve.ts";
 import { selectKeyframes } from "./select-keyframes.ts";
-import { showDescriptions, showKeyframes } from "./show.ts";
 import { notSeen, type Question, type Sighting, type Verdict, verdictOn } from "./verdict.ts";
 
 export interface AnswerContext extends PictureSource {
   memory: MemoryReader;
   models: LargeModels;
+  stream?: Pick<StreamKeeper, "view"> | undefined;
 }
 
 export interface Draft {
@@ -41,7 +43,8 @@ export async function* answerInSteps(
   asked: Question,
   leftMs: () => number,
 ): AsyncGenerator<Draft> {
-  const { question, choices, untilMs, mayLook } = asked;
+  const { question, choices, untilMs } = asked;
+  const mayLook = asked.reads !== "text";
   const parsed = parseQuestion(question);
   const ranked = parsed.topic
     ? await retrieve(context, asked, parsed.topic)
@@ -62,32 +65,35 @@ export async function* answerInSteps(
       partial: false,
     };
   }
-  const shown = mayLook ? await showKeyframes(context, selected) : showDescriptions(selected);
+  await using seen = await look(context, asked, { selected, sightings }, leftMs);
+  const { model, shown, partial } = seen;
+  if (seen.sightings.length === 0)
+    return yield partial ? quoteDescription(sightings, asked) : { verdict: notSeen(0), partial };
   if (choices) {
     let verdict = notSeen(0);
-    for await (const reading of chooseInSteps(context.models, shown, question, choices)) {
-      verdict = verdictOn(sightings, { ...reading, confidence: reading.confidence * presence });
+    for await (const reading of chooseInSteps(model, shown, question, choices)) {
+      verdict = verdictOn(seen.sightings, { ...reading, confidence: reading.confidence * presence });
       yield { verdict, partial: true };
     }
-    return yield { verdict, partial: false };
+    return yield { verdict, partial };
   }
   // Asked in the user's words, the model names the room, or where the thing was at first.
   const [text, replyStart] =
     parsed.whereIs && mayLook
       ? [`Where exactly is the ${parsed.whereIs} at the end of the video?`, `The ${parsed.whereIs}`]
       : [`${question}\nGive a very brief answer.`, ""];
-  const reply = await context.models.generate(
+  const reply = await model.generate(
     { parts: [...shown, text], replyStart },
     { lane: "question", maxTokens: MAX_ANSWER_TOKENS, maxSentences: 1, withinMs: leftMs() - REPLY_MARGIN_MS },
   );
   if (reply.text.trim() === "")
-    return yield { ...quoteDescription(sightings, asked), partial: reply.outOfTime };
+    return yield { ...quoteDescription(seen.sightings, asked), partial: partial || reply.outOfTime };
   const reading = {
     answer: (replyStart + reply.text).trim(),
     choice: null,
     confidence: reply.certainty * presence,
   };
-  yield { verdict: verdictOn(sightings, reading), partial: reply.outOfTime };
+  yield { verdict: verdictOn(seen.sightings, reading), partial: partial || reply.outOfTime };
 }
 
 /** The best event's own words, and the choice that shares most of them, if any does. */

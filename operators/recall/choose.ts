@@ -1,22 +1,36 @@
 import { indexOfMax, range, softmax } from "../maths.ts";
-import type { Prompt, VisionLanguageModel } from "../models.ts";
+import type { LanguageModel, Prompt } from "../models.ts";
 import type { Reading } from "./verdict.ts";
 
 const LETTERS: string = "ABCDEFGHIJ";
 const MAX_ORDERS: number = 4;
 
-/**
- * Reads the choice from the letters' logits. A small model favours some letters whatever they stand for,
- * so the choices are asked in several rotations (after Zheng et al., 2024). Yields its reading after each.
- */
+/** Yields its reading after each order of the choices. */
 export async function* chooseInSteps(
-  model: VisionLanguageModel,
+  model: LanguageModel,
   shown: Prompt["parts"],
   question: string,
   choices: readonly string[],
 ): AsyncGenerator<Reading> {
+  for await (const probabilities of weighChoices(model, shown, question, choices, MAX_ORDERS)) {
+    const choice = indexOfMax(probabilities);
+    yield { answer: choices[choice] as string, choice, confidence: probabilities[choice] as number };
+  }
+}
+
+/**
+ * Reads each choice's probability from the letters' logits. A small model favours some letters whatever they
+ * stand for, so the choices are asked in several rotations (after Zheng et al., 2024). Yields after each.
+ */
+export async function* weighChoices(
+  model: LanguageModel,
+  shown: Prompt["parts"],
+  question: string,
+  choices: readonly string[],
+  maxOrders: number,
+): AsyncGenerator<number[]> {
   const letters = [...LETTERS.slice(0, choices.length)];
-  const orders = Math.min(choices.length, MAX_ORDERS);
+  const orders = Math.min(choices.length, maxOrders);
   const totals = choices.map(() => 0);
   for (const round of range(0, orders)) {
     const shift = Math.floor((round * choices.length) / orders);
@@ -26,8 +40,6 @@ export async function* chooseInSteps(
     const scores = await model.score({ parts: [...shown, text] }, letters);
     for (const [place, choice] of order.entries())
       totals[choice] = (totals[choice] as number) + (scores[place]?.[0] as number);
-    const choice = indexOfMax(totals);
-    const confidence = softmax(totals.map((total) => total / (round + 1)))[choice] as number;
-    yield { answer: choices[choice] as string, choice, confidence };
+    yield softmax(totals.map((total) => total / (round + 1)));
   }
 }

@@ -25,7 +25,7 @@ type Scores = ReadonlyMap<string, number>;
 /** Best first. */
 export async function retrieve(
   { memory, models }: Searcher,
-  { question, untilMs, mayLook }: Question,
+  { question, untilMs, reads }: Question,
   topic: string,
 ): Promise<Sighting[]> {
   const texts = await memory.searchTexts(
@@ -35,9 +35,10 @@ export async function retrieve(
   );
   const byText: Scores = new Map(texts.matches.map(({ eventId, score }) => [eventId, score]));
   const byWords = wordScores(memory, topic, untilMs, texts.searched);
-  const pictures = mayLook
-    ? await memory.searchPictures(await pictureQuery(models, question, topic), MAX_PICTURE_MATCHES, untilMs)
-    : [];
+  const pictures =
+    reads !== "text"
+      ? await memory.searchPictures(await pictureQuery(models, question, topic), MAX_PICTURE_MATCHES, untilMs)
+      : [];
   const byPicture: Scores = new Map(pictures.map(({ keyframeId, score }) => [keyframeId, score]));
 
   // What a search left out scores no better than the last thing that it gave.
@@ -68,7 +69,11 @@ export function newestSightings(memory: MemoryReader, untilMs: number): Sighting
 }
 
 /** The mean of two phrasings finds more than either. */
-async function pictureQuery(models: SearchEncoders, question: string, topic: string): Promise<Float32Array> {
+export async function pictureQuery(
+  models: SearchEncoders,
+  question: string,
+  topic: string,
+): Promise<Float32Array> {
   const [whole, bare] = [await models.embedPhrase(question), await models.embedPhrase(topic)];
   return whole.map((value, index) => (value + (bare[index] as number)) / 2);
 }

@@ -5,8 +5,8 @@ export interface Question {
   choices?: readonly string[] | undefined;
   /** Nothing after this may affect the answer. */
   untilMs: number;
-  /** False to answer from the descriptions alone. */
-  mayLook: boolean;
+  /** What the model answers from: descriptions alone, a few keyframes, or the stream's cache. */
+  reads: "text" | "keyframes" | "stream";
 }
 
 /** A keyframe that may hold the answer. */

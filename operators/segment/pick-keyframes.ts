@@ -42,7 +42,7 @@ export function pickKeyframes(
 }
 
 class OpenEvent {
-  private candidate: { frame: EventFrame; worth: number } | undefined;
+  private candidate: { frame: EventFrame; novelty: number; worth: number } | undefined;
   private lastKept: Float32Array | undefined;
   private stretchStartUs: number;
   private storedEndUs: number;
@@ -83,15 +83,15 @@ class OpenEvent {
     const novelty = this.lastKept ? cosineDistance(this.lastKept, frame.embedding) : 1;
     if (novelty < this.settings.minDistance) return;
     const worth = Math.sqrt(frame.sharpness) * Math.min(novelty, FULL_NOVELTY_DISTANCE);
-    if (!this.candidate || worth > this.candidate.worth) this.candidate = { frame, worth };
+    if (!this.candidate || worth > this.candidate.worth) this.candidate = { frame, novelty, worth };
   }
 
   private takeKeyframe(): Pick<EventUpdate, "keyframe"> {
     if (!this.candidate) return {};
-    const { timeUs, image, embedding } = this.candidate.frame;
+    const { frame, novelty } = this.candidate;
     this.candidate = undefined;
-    this.lastKept = embedding;
-    return { keyframe: { timeUs, image } };
+    this.lastKept = frame.embedding;
+    return { keyframe: { timeUs: frame.timeUs, image: frame.image, novelty } };
   }
 
   /** An event is stored from its first keyframe on, so every stored event has a picture. */

@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { rmSync } from "node:fs";
 import { mkdtemp } from "node:fs/promises";
 import { tmpdir } from "node:os";
@@ -7,10 +6,11 @@ import { type Command, Option } from "commander";
 import { locateStream, type QuestionFile, readQuestionFile } from "../eval/question-file.ts";
 import { type AskSettings, askQuestions, footageFigures, timeDescribing } from "../eval/run-questions.ts";
 import { type Outcome, type Scores, type Share, scoresOf } from "../eval/scoring.ts";
+import { StreamStores } from "../eval/stream-stores.ts";
 import { ProgressBar } from "../progress-bar.ts";
 import { MEMORY_NAMES } from "../protocol/requests.ts";
-import { Runtime } from "../runtime.ts";
-import { addCommonOptions, type Context, contextOf } from "./context.ts";
+import { addCommonOptions, contextOf } from "./context.ts";
+import { addEgostreamCommand } from "./eval-egostream.ts";
 import { checkedFiles, rememberFiles } from "./ingest.ts";
 import { printJson, printTable } from "./output.ts";
 
@@ -31,9 +31,13 @@ interface FileReport extends Scores {
 }
 
 export function addEvalCommand(program: Command): void {
-  const command = program
-    .command("eval")
-    .description("measure accuracy")
+  const parent = program.command("eval").description("measure accuracy");
+  addQuestionsCommand(parent);
+  addEgostreamCommand(parent);
+}
+
+function addQuestionsCommand(parent: Command): void {
+  const command = parent
     .command("questions")
     .description(
       "remember each file's footage, ask its questions, and score the answers. With --store, keeps and reuses each memory there; otherwise they are temporary",
@@ -54,18 +58,11 @@ export function addEvalCommand(program: Command): void {
         jobs.push({ file, videos: await checkedFiles(locateStream(path, file.stream, options.data)) });
       }
       // A store named in the config is the user's own memory, so only the flag counts here.
-      const parent = options.store ? context.config.store : await mkdtemp(join(tmpdir(), "lookback-eval-"));
-      if (!options.store) process.once("exit", () => rmSync(parent, { recursive: true, force: true }));
+      const store = options.store ? context.config.store : await mkdtemp(join(tmpdir(), "lookback-eval-"));
+      if (!options.store) process.once("exit", () => rmSync(store, { recursive: true, force: true }));
+      const stores = await StreamStores.plan({ ...context.config, store }, context.log, rememberFiles);
       const reports: FileReport[] = [];
-      for (const { file, videos } of jobs) {
-        const store = join(
-          parent,
-          createHash("sha256").update(file.stream.join("\n")).digest("hex").slice(0, 12),
-        );
-        reports.push(
-          await evaluate(file, videos, { ...context, config: { ...context.config, store } }, options),
-        );
-      }
+      for (const { file, videos } of jobs) reports.push(await evaluate(file, videos, stores, options));
       const total = scoresOf(reports.flatMap((report) => report.questions));
       if (context.json) printJson({ ...total, files: reports });
       else printReports(reports, total, options.freeText);
@@ -76,14 +73,11 @@ export function addEvalCommand(program: Command): void {
 async function evaluate(
   file: QuestionFile,
   videos: readonly string[],
-  { config, log }: Context,
+  stores: StreamStores,
   settings: AskSettings,
 ): Promise<FileReport> {
-  await using runtime = await Runtime.open(config, log, "write");
-  const isNew = runtime.memory.totals().events === 0;
-  const beganAtMs = performance.now();
-  await rememberFiles(runtime, isNew ? videos : [], Date.now());
-  const ingestS = isNew ? Math.round((performance.now() - beganAtMs) / 100) / 10 : null;
+  const { runtime: opened, ingestS } = await stores.open(videos, "write");
+  await using runtime = opened;
   const describeKeyframeMs = await timeDescribing(runtime);
 
   const bar = new ProgressBar();

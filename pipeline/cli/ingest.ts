@@ -23,7 +23,7 @@ export function addIngestCommand(program: Command): void {
       "--start <iso>",
       "the time of the first frame (default: now, or the end of the memory if that is later)",
     );
-  addCommonOptions(command, ["provider", "precision"]).action(
+  addCommonOptions(command, ["provider", "precision", "policy", "budgetTokens"]).action(
     async (names: string[], { start }: { start?: string }) => {
       const context = contextOf(command);
       const fault = timeSchema.optional().safeParse(start).error?.issues[0];
@@ -84,8 +84,9 @@ export async function rememberFiles(
   const first = runtime.memory.totals();
   const progress = setInterval(() => {
     const { events, keyframes, backlog } = runtime.memory.totals();
-    const left = sum(Object.values(backlog));
-    const steps = Math.max(events - first.events + 2 * (keyframes - first.keyframes), left);
+    const left = sum(Object.values(backlog)) + (runtime.stream?.backlog() ?? 0);
+    const stepsEach = runtime.stream ? 3 : 2;
+    const steps = Math.max(events - first.events + stepsEach * (keyframes - first.keyframes), left);
     bar.show("Remembering", steps - left, steps, "steps");
   }, PROGRESS_EVERY_MS);
   try {

@@ -5,6 +5,7 @@ import { DamagedModelError } from "../../models/errors.ts";
 import { InputError, messageOf } from "../errors.ts";
 import { PACKAGE_ROOT } from "../package-root.ts";
 import { addAskCommand } from "./ask.ts";
+import { addBenchCommand } from "./bench.ts";
 import { addEvalCommand } from "./eval.ts";
 import { addIngestCommand } from "./ingest.ts";
 import { addModelsCommand } from "./models.ts";
@@ -29,6 +30,7 @@ function createProgram(): Command {
     addModelsCommand,
     addPoliciesCommand,
     addEvalCommand,
+    addBenchCommand,
   ];
   for (const addCommand of commands) addCommand(program);
   return program;

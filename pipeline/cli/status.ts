@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { localTime } from "../../operators/local-time.ts";
+import type { StreamReport } from "../../operators/retain/stream-keeper.ts";
 import type { Config } from "../config/schema.ts";
 import { modelStamps } from "../inference/manifests.ts";
 import { type RunReport, type Status, statusOf } from "../status.ts";
@@ -35,7 +36,7 @@ async function readStatus(config: Config): Promise<Status> {
 }
 
 function rowsOf(status: Status): string[][] {
-  const { store, frames, budgets, reportedAt, lastFault } = status;
+  const { store, frames, budgets, stream, reportedAt, lastFault } = status;
   const counts = (table: object): string =>
     Object.entries(table)
       .map(([name, count]) => `${name} ${count}`)
@@ -46,6 +47,7 @@ function rowsOf(status: Status): string[][] {
     ["Store", `${store.path} (format ${store.formatVersion}, ${(store.bytes / 1e6).toFixed(1)} MB)`],
     ["Memory", counts({ events: store.events, keyframes: store.keyframes })],
     ["Backlog", counts(status.backlog)],
+    ...(stream ? [["Stream", streamText(stream)]] : []),
     ...(frames ? [["Frames", counts(frames)]] : []),
     ...(budgets ? [["Budgets", `${budgets.answerMs} ms an answer`]] : []),
     ...(status.models ?? []).map(({ role, name, precision, provider, decoderProvider = provider }) => [
@@ -58,4 +60,17 @@ function rowsOf(status: Status): string[][] {
     ]),
     ...(lastFault ? [["Last fault", `${localTime(lastFault.at)} ${lastFault.message}`]] : []),
   ];
+}
+
+function streamText({
+  policy,
+  budgetTokens,
+  tokens,
+  frames,
+  ramBytes,
+  diskBytes,
+  backlog,
+}: StreamReport): string {
+  const megabytes = (bytes: number): string => `${(bytes / 1e6).toFixed(0)} MB`;
+  return `${policy}: ${tokens} of ${budgetTokens} tokens from ${frames} keyframes, ${megabytes(ramBytes)} in RAM, ${megabytes(diskBytes)} offloaded, ${backlog} to read`;
 }

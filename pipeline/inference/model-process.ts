@@ -1,6 +1,7 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { join } from "node:path";
 import { ModelsGoneError } from "../../operators/models.ts";
+import { InputError } from "../errors.ts";
 import { PACKAGE_ROOT } from "../package-root.ts";
 import type { ModelService } from "./service.ts";
 
@@ -14,6 +15,7 @@ export interface Outcome {
   id: number;
   value?: unknown;
   error?: string;
+  isInputError?: boolean;
 }
 
 const ENTRY: string = join(PACKAGE_ROOT, "dist/pipeline/inference/process-main.js");
@@ -37,11 +39,11 @@ export class ModelProcess {
       execArgv: [],
       stdio: ["ignore", "ignore", "inherit", "ipc"],
     });
-    this.child.on("message", ({ id, value, error }: Outcome) => {
+    this.child.on("message", ({ id, value, error, isInputError }: Outcome) => {
       const caller = this.waiting.get(id);
       this.waiting.delete(id);
       if (error === undefined) caller?.resolve(value);
-      else caller?.reject(new Error(error));
+      else caller?.reject(isInputError ? new InputError(error) : new Error(error));
     });
     this.crashed = new Promise((resolve) => {
       const crash = (cause: string): void => {

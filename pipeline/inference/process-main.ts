@@ -1,6 +1,6 @@
 /** The entry point of a model process. */
 import { setPriority } from "node:os";
-import { messageOf } from "../errors.ts";
+import { InputError, messageOf } from "../errors.ts";
 import type { Call, Outcome } from "./model-process.ts";
 import { createService } from "./service.ts";
 
@@ -26,7 +26,7 @@ process.on("message", async ({ id, method, args }: Call) => {
     if (!run) throw new Error(`the model for ${method} is not loaded`);
     outcome = { id, value: await run(...args) };
   } catch (error) {
-    outcome = { id, error: messageOf(error) };
+    outcome = { id, error: messageOf(error), isInputError: error instanceof InputError };
   }
   // The callback takes the error of a parent that has just gone.
   process.send?.(outcome, () => {});

@@ -1,6 +1,7 @@
 import type { Logger } from "pino";
 import { type Precision, ROLES, type Role } from "../../models/manifest.ts";
 import type { LargeModels, SceneEncoder } from "../../operators/models.ts";
+import type { StreamDecoder } from "../../operators/retain/stream-decoder.ts";
 import type { Config } from "../config/schema.ts";
 import { ModelProcess } from "./model-process.ts";
 import { type ModelSetUp, planModels, prepareModel } from "./prepare.ts";
@@ -62,10 +63,31 @@ export async function startModels(
     generate: large.remote("generate"),
     score: large.remote("score"),
     holdDeliberate: large.remote("holdDeliberate"),
+    deliberateTurn: large.remote("deliberateTurn"),
+    openStream: async (...args: Parameters<LargeModels["openStream"]>): Promise<StreamDecoder> =>
+      remoteStream(large, await large.remote("openStream")(...args)),
     reports: roles.map((role) => reportOn(role, setUp)),
     unavailableProviders: setUp.unavailable,
     crashed: Promise.race(processes.map((process) => process.crashed)),
     stop,
+  };
+}
+
+function remoteStream(process: ModelProcess, stream: number): StreamDecoder {
+  const remote = <Method extends keyof StreamDecoder>(method: Method): StreamDecoder[Method] =>
+    ((...args: unknown[]) => process.remote("callStream")(stream, method, args)) as StreamDecoder[Method];
+  return {
+    use: remote("use"),
+    add: remote("add"),
+    probe: remote("probe"),
+    openView: remote("openView"),
+    generate: remote("generate"),
+    score: remote("score"),
+    saveState: remote("saveState"),
+    saveLayer: remote("saveLayer"),
+    restoreState: remote("restoreState"),
+    restoreLayer: remote("restoreLayer"),
+    close: remote("close"),
   };
 }
 

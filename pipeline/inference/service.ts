@@ -5,6 +5,7 @@ import type { Role } from "../../models/manifest.ts";
 import type { RgbImage } from "../../native/index.ts";
 import { toUnitLength } from "../../operators/maths.ts";
 import type { Lane, LargeModels, SceneEncoder } from "../../operators/models.ts";
+import type { StreamDecoder } from "../../operators/retain/stream-decoder.ts";
 import { loadImageEncoder, loadPhraseEncoder, loadSentenceEncoder } from "./encoders.ts";
 import { chooseProvider, type Provider, type ProviderChoice } from "./providers.ts";
 import { probeProvider, type SessionSettings } from "./session.ts";
@@ -12,7 +13,13 @@ import { SmolVlm } from "./smolvlm.ts";
 
 export type ModelPlans = Record<Role, ModelPlan>;
 
-export interface ModelService extends SceneEncoder, LargeModels {
+/** A stream cannot leave its process, so it is called by number. */
+interface LargeService extends Omit<LargeModels, "openStream"> {
+  openStream(...args: Parameters<LargeModels["openStream"]>): Promise<number>;
+  callStream(stream: number, method: keyof StreamDecoder, args: unknown[]): Promise<unknown>;
+}
+
+export interface ModelService extends SceneEncoder, LargeService {
   chooseProvider(wanted: Provider | "auto"): Promise<ProviderChoice>;
   build(plan: ModelPlan): Promise<void>;
   loadScene(plan: ModelPlan, settings: SessionSettings): Promise<void>;
@@ -35,7 +42,7 @@ export function createService(): Partial<ModelService> {
   return service;
 }
 
-async function loadLargeModels(plans: ModelPlans, settings: SessionSettings): Promise<LargeModels> {
+async function loadLargeModels(plans: ModelPlans, settings: SessionSettings): Promise<LargeService> {
   let hold: { released: Promise<void>; release(): void } | undefined;
   const waitForTurn = async (lane: Lane): Promise<void> => {
     if (lane === "question") return;
@@ -46,13 +53,27 @@ async function loadLargeModels(plans: ModelPlans, settings: SessionSettings): Pr
   const vlm = await SmolVlm.load(plans.vlm, settings, waitForTurn);
   const encodePicture = await loadImageEncoder(plans.imageText, "image", settings);
   const encodeSentence = await loadSentenceEncoder(plans.text, settings);
+  const streams = new Map<number, StreamDecoder>();
+  let streamCount = 0;
   return {
+    openStream: async (...args: Parameters<LargeModels["openStream"]>): Promise<number> => {
+      const stream = await vlm.openStream(...args);
+      streams.set(++streamCount, stream);
+      return streamCount;
+    },
+    callStream: (id: number, method: keyof StreamDecoder, args: unknown[]): Promise<unknown> => {
+      const stream = streams.get(id);
+      if (!stream) throw new Error("the stream is closed");
+      if (method === "close") streams.delete(id);
+      return Reflect.apply(stream[method], stream, args);
+    },
+    deliberateTurn: (): Promise<void> => waitForTurn("deliberate"),
     see: vlm.see.bind(vlm),
     generate: vlm.generate.bind(vlm),
     score: vlm.score.bind(vlm),
     embedPhrase: await loadPhraseEncoder(plans.imageText, settings),
-    embedPicture: async (image: RgbImage): Promise<Float32Array> => {
-      await waitForTurn("deliberate");
+    embedPicture: async (image: RgbImage, lane: Lane): Promise<Float32Array> => {
+      await waitForTurn(lane);
       return toUnitLength(await encodePicture(image));
     },
     embedText: async (text: string, lane: Lane): Promise<Float32Array> => {

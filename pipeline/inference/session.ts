@@ -28,6 +28,10 @@ export function indexTensor(values: readonly number[], shape: readonly number[] 
   return new ort.Tensor("int64", BigInt64Array.from(values, BigInt), shape);
 }
 
+export function int32Tensor(data: Int32Array, shape: readonly number[]): Tensor {
+  return new ort.Tensor("int32", data, shape);
+}
+
 /** Shares the bytes; it does not copy them. */
 export function viewTensor(bytes: Uint8Array, bytesPerValue: 2 | 4, shape: readonly number[]): Tensor {
   const count = bytes.length / bytesPerValue;

@@ -12,7 +12,7 @@ export const MAX_TIMELINE_LIMIT: number = 1000;
 /** For transactions, ids and camera names. */
 export const MAX_NAME_CHARS: number = 200;
 
-export const MEMORY_NAMES = ["fused", "events", "text"] as const;
+export const MEMORY_NAMES = ["fused", "events", "text", "stream"] as const;
 export type MemoryName = (typeof MEMORY_NAMES)[number];
 
 export interface StatusRequest {

@@ -50,6 +50,25 @@ export interface TokensRow {
   float32Scales: Uint8Array;
 }
 
+export interface ArrivalRow {
+  keyframe: Moment;
+  novelty: number;
+}
+
+export interface LayerRow {
+  keys: Uint8Array;
+  values: Uint8Array;
+}
+
+export interface OffloadIndexRow {
+  keyframeId: string;
+  tokens: number;
+  /** Of its block. */
+  bytes: number;
+  float32KeySum: Uint8Array;
+  float32Looks: Uint8Array[];
+}
+
 export type QueueKey = [kind: JobKind, ...Moment];
 
 export interface Tables {
@@ -66,6 +85,13 @@ export interface Tables {
   queue: Database<true, QueueKey>;
   /** Jobs that join the queue when a writer next opens the store: unsealed events, and failures. */
   deferred: Database<true, QueueKey>;
+  /** Keyframes by frame number: the order in which they were stored, and so in which the stream reads them. */
+  arrivals: Database<ArrivalRow, number>;
+  /** The saved stream's cache. `meta.stream` names the save that is whole, and holds the rest of it. */
+  streamLayers: Database<LayerRow, [save: number, layer: number]>;
+  /** Offloaded frames by number, in the native cache's block format. */
+  offloadBlocks: Database<Uint8Array, number>;
+  offloadIndex: Database<OffloadIndexRow, number>;
 }
 
 const TABLE_NAMES: readonly Exclude<keyof Tables, "root" | "meta">[] = [
@@ -78,6 +104,10 @@ const TABLE_NAMES: readonly Exclude<keyof Tables, "root" | "meta">[] = [
   "words",
   "queue",
   "deferred",
+  "arrivals",
+  "streamLayers",
+  "offloadBlocks",
+  "offloadIndex",
 ];
 
 export function storeExists(folder: string): boolean {
@@ -121,14 +151,30 @@ export async function openTables(folder: string, mode: "read" | "write"): Promis
     }
     const meta = table("meta", false);
     checkVersion(folder, meta?.get("formatVersion"));
-    return {
-      root,
-      meta,
-      ...Object.fromEntries(TABLE_NAMES.map((name) => [name, table(name, false)])),
-    } as Tables;
+    const tables = TABLE_NAMES.map((name) => [name, table(name, false)] as const);
+    const [missing] = tables.find(([, found]) => !found) ?? [];
+    if (missing) throw new InputError(`the store in ${folder} is not whole: it has no ${missing} table`);
+    return { root, meta, ...Object.fromEntries(tables) } as Tables;
   } catch (error) {
     await root.close();
     throw error;
+  }
+}
+
+/** All of the change is stored, or none. */
+export async function commit<Result>(
+  tables: Tables,
+  folder: string,
+  change: (tables: Tables) => Result,
+): Promise<Result> {
+  try {
+    // Only a child transaction rolls back when its callback throws.
+    return await tables.root.childTransaction(() => change(tables));
+  } catch (error) {
+    const cause = await Promise.resolve((error as { commitError?: Promise<never> }).commitError).catch(
+      (reason) => reason,
+    );
+    throw new Error(`cannot write to the store in ${folder}: ${messageOf(cause ?? error)}`);
   }
 }
 

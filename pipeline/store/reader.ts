@@ -8,7 +8,9 @@ import {
   type PictureMatch,
 } from "../../operators/memory.ts";
 import type { VisualTokens } from "../../operators/models.ts";
+import type { Arrival, FrameLog, StreamFrame } from "../../operators/retain/stream-frame.ts";
 import { InputError } from "../errors.ts";
+import { floatsOf } from "./bytes.ts";
 import {
   type KeyframeRow,
   type Moment,
@@ -19,7 +21,8 @@ import {
 } from "./database.ts";
 import { eventId, keyframeId, momentOf } from "./ids.ts";
 import { decodeJpeg } from "./jpeg.ts";
-import { scanVectors } from "./vector-scan.ts";
+import { StreamStore } from "./stream-store.ts";
+import { scanVectors, vectorsOf } from "./vector-scan.ts";
 
 /** Which models' outputs a store holds: for each role, a name for people and a fingerprint. */
 export type ModelStamps = Record<"vlm" | "imageText" | "text", { name: string; fingerprint: string }>;
@@ -40,7 +43,7 @@ export interface StoreTotals {
 const NO_LIMIT: number = Number.MAX_SAFE_INTEGER;
 
 /** Sees each commit of a writer, in this process or another, from the next turn of the event loop. */
-export class StoreReader implements MemoryReader {
+export class StoreReader implements MemoryReader, FrameLog {
   constructor(
     readonly folder: string,
     protected readonly tables: Tables,
@@ -188,10 +191,52 @@ export class StoreReader implements MemoryReader {
   visualTokens(id: string): VisualTokens | undefined {
     const row = this.tables.visualTokens.get(momentOf(id, "k"));
     if (row?.model !== this.models.vlm.fingerprint) return undefined;
+    return { values: new Int8Array(row.int8), scales: floatsOf(row.float32Scales) };
+  }
+
+  pictureVectors(id: string): Float32Array[] | undefined {
+    const row = this.tables.pictureVectors.get(momentOf(id, "k"));
+    return row && vectorsOf(row);
+  }
+
+  frameCount(): number {
+    const [last = -1] = this.tables.arrivals.getKeys({ reverse: true, limit: 1 });
+    return last + 1;
+  }
+
+  arrival(frame: number): Arrival {
+    const row = this.tables.arrivals.get(frame);
+    const event = row && this.eventKeyAt(row.keyframe);
+    if (!event) throw new Error(`the store in ${this.folder} is damaged: frame ${frame} is missing`);
+    const [recording, timeUs] = row.keyframe;
     return {
-      values: new Int8Array(row.int8),
-      scales: new Float32Array(new Uint8Array(row.float32Scales).buffer),
+      keyframeId: keyframeId(row.keyframe),
+      eventId: eventId(event),
+      timeMs: this.recording(recording).startMs + timeUs / 1000,
+      novelty: row.novelty,
     };
+  }
+
+  /** For a store whose deliberate work is done. */
+  *streamFrames(): Generator<StreamFrame> {
+    for (let frame = 0; frame < this.frameCount(); frame++) {
+      const arrival = this.arrival(frame);
+      const [tokens, looks] = [
+        this.visualTokens(arrival.keyframeId),
+        this.pictureVectors(arrival.keyframeId),
+      ];
+      if (!tokens || !looks) {
+        throw new InputError(
+          `the store in ${this.folder} has keyframes that ${this.models.vlm.name} has not seen: name a new folder`,
+        );
+      }
+      yield { ...arrival, tokens, looks };
+    }
+  }
+
+  /** It can be written to only if this store can. */
+  streamStore(): StreamStore {
+    return new StreamStore(this.tables, this.folder);
   }
 
   backlog(kind: JobKind): number {

@@ -17,6 +17,14 @@ export function vectorRow(vectors: readonly Float32Array[], eventUs: number, kno
   return { eventUs, knownUs, scales: quantised.map(({ scale }) => scale), int8 };
 }
 
+export function vectorsOf({ int8, scales }: VectorRow): Float32Array[] {
+  const values = new Int8Array(int8);
+  const length = values.length / scales.length;
+  return scales.map((scale, row) =>
+    Float32Array.from(values.subarray(row * length, (row + 1) * length), (value) => value * scale),
+  );
+}
+
 /** An exact search, straight from the store, so it needs no index in RAM and sees what another process writes. */
 export async function scanVectors(
   table: Tables["pictureVectors"],

@@ -6,8 +6,9 @@ import {
   type MemoryWriter,
 } from "../../operators/memory.ts";
 import type { VisualTokens } from "../../operators/models.ts";
-import { messageOf } from "../errors.ts";
+import { bytesOf } from "./bytes.ts";
 import {
+  commit,
   type EventRow,
   type Moment,
   makeStoreFolder,
@@ -72,14 +73,15 @@ export class StoreWriter extends StoreReader implements MemoryWriter {
 
   async updateEvent(recording: number, { startUs, endUs, keyframe, sealed }: EventUpdate): Promise<void> {
     const jpeg = keyframe && (await encodeJpeg(keyframe.image));
-    await this.commit(({ events, keyframes, queue, deferred }) => {
+    await this.commit(({ events, keyframes, arrivals, queue, deferred }) => {
       const key: Moment = [recording, startUs];
       const stored = events.get(key);
       const row: EventRow = { keyframesUs: [], text: "", ...stored, endUs };
       if (keyframe && jpeg) {
-        const { timeUs, image } = keyframe;
+        const { timeUs, image, novelty } = keyframe;
         row.keyframesUs = [...row.keyframesUs, timeUs];
         keyframes.putSync([recording, timeUs], { width: image.width, height: image.height, jpeg });
+        arrivals.putSync(this.frameCount(), { keyframe: [recording, timeUs], novelty });
         queue.putSync(["index", recording, timeUs], true);
         queue.putSync(["see", recording, timeUs], true);
       }
@@ -162,19 +164,7 @@ export class StoreWriter extends StoreReader implements MemoryWriter {
     return this.commit(({ meta }) => void meta.putSync("writerReport", report));
   }
 
-  private async commit<Result>(change: (tables: Tables) => Result): Promise<Result> {
-    try {
-      // Only a child transaction rolls back when its callback throws.
-      return await this.tables.root.childTransaction(() => change(this.tables));
-    } catch (error) {
-      const cause = await Promise.resolve((error as { commitError?: Promise<never> }).commitError).catch(
-        (reason) => reason,
-      );
-      throw new Error(`cannot write to the store in ${this.folder}: ${messageOf(cause ?? error)}`);
-    }
+  private commit<Result>(change: (tables: Tables) => Result): Promise<Result> {
+    return commit(this.tables, this.folder, change);
   }
-}
-
-function bytesOf(view: ArrayBufferView): Uint8Array {
-  return new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
 }

@@ -46,6 +46,8 @@ export function fakeModels(overrides: Partial<LargeModels> = {}): LargeModels {
     embedPhrase: async () => unit(1, 0),
     embedText: async () => unit(1, 0),
     holdDeliberate: async () => {},
+    deliberateTurn: async () => {},
+    openStream: () => Promise.reject(new Error("no stream")),
     ...overrides,
   };
 }
@@ -59,7 +61,7 @@ export async function storeEvent(
   vector: Float32Array,
 ) {
   const startUs = startS * 1e6;
-  const keyframe = { timeUs: startUs + 1e6, image: flatImage(100) };
+  const keyframe = { timeUs: startUs + 1e6, image: flatImage(100), novelty: 1 };
   await store.updateEvent(recording, { startUs, endUs: startUs + 1e7, keyframe, sealed: true });
   const ids = { event: `e${recording}-${startUs}`, keyframe: `k${recording}-${keyframe.timeUs}` };
   await store.savePictureVectors(ids.keyframe, [vector]);

@@ -38,7 +38,7 @@ async function memory() {
 const inquiry = (question: string, more: Partial<Inquiry> = {}): Inquiry => ({
   question,
   untilMs: Number.POSITIVE_INFINITY,
-  mayLook: true,
+  reads: "keyframes" as const,
   deadlineMs: 60_000,
   ...more,
 });
@@ -78,12 +78,12 @@ test.each([
 test("a thing that was never seen, or not yet, is not seen", async () => {
   const store = await memory();
   const notSeen = { found: false, answer: "Not seen.", choice: null, evidence: [], lastSeenMs: null };
-  for (const mayLook of [true, false]) {
+  for (const reads of ["keyframes", "text"] as const) {
     expect(
-      (await ask(store, models(), "Where is the giraffe?", { mayLook, choices: ["Here", "There"] })).verdict,
+      (await ask(store, models(), "Where is the giraffe?", { reads, choices: ["Here", "There"] })).verdict,
     ).toMatchObject(notSeen);
     expect(
-      (await ask(store, models(), "Where is the piano?", { mayLook, untilMs: START_MS + 35_000 })).verdict,
+      (await ask(store, models(), "Where is the piano?", { reads, untilMs: START_MS + 35_000 })).verdict,
     ).toMatchObject(notSeen);
   }
   expect((await ask(await tempStore(), models(), "What happened?")).verdict).toMatchObject(notSeen);
@@ -107,7 +107,7 @@ test("a choice wins on its merit, although the model leans hard to the letter A"
 
 test("the text memory shows the model descriptions and no picture", async () => {
   const used = models();
-  await ask(await memory(), used, "Where is the ladder?", { mayLook: false });
+  await ask(await memory(), used, "Where is the ladder?", { reads: "text" });
   const [prompt] = vi.mocked(used.generate).mock.calls[0]!;
   expect(shownIds(prompt)).toEqual([]);
   expect(prompt.parts[0]).toContain("I see a ladder.");

@@ -1,0 +1,34 @@
+/** Gets the model ready to answer from the memory that a question names. */
+import type { LanguageModel, Prompt } from "../models.ts";
+import type { AnswerContext } from "./answer.ts";
+import { showDescriptions, showKeyframes } from "./show.ts";
+import type { Question, Sighting } from "./verdict.ts";
+
+export interface Look extends AsyncDisposable {
+  model: LanguageModel;
+  /** What goes before the question. */
+  shown: Prompt["parts"];
+  /** The evidence for an answer, best first. */
+  sightings: readonly Sighting[];
+  /** True if time ran out before the model had seen all that it should. */
+  partial: boolean;
+}
+
+/** `selected` are the keyframes most worth a look, and `sightings` all that may bear on the question. */
+export async function look(
+  context: AnswerContext,
+  { question, untilMs, reads }: Question,
+  { selected, sightings }: Record<"selected" | "sightings", readonly Sighting[]>,
+  leftMs: () => number,
+): Promise<Look> {
+  if (reads !== "stream") {
+    const shown = reads === "text" ? showDescriptions(selected) : await showKeyframes(context, selected);
+    const release = async (): Promise<void> => {};
+    return { model: context.models, shown, sightings, partial: false, [Symbol.asyncDispose]: release };
+  }
+  if (!context.stream) throw new Error("there is no stream to read");
+  const { keyframeIds, isLevel, ...view } = await context.stream.view(question, untilMs, leftMs);
+  // Only what the model could see is evidence for its answer.
+  const held = sightings.filter(({ keyframe }) => keyframeIds.has(keyframe.id));
+  return { ...view, shown: [], sightings: held, partial: !isLevel };
+}

@@ -1,0 +1,217 @@
+/** Keeps a store's stream level with its keyframes, shares it between the lanes, and saves it. */
+import { looksOf, type PictureSource, pictureOf } from "../describe/pictures.ts";
+import { range } from "../maths.ts";
+import type { MemoryReader } from "../memory.ts";
+import { type LargeModels, ModelsGoneError } from "../models.ts";
+import type { Policy, StreamSettings } from "./policy.ts";
+import type { FrameLog, StreamFrame } from "./stream-frame.ts";
+import {
+  holding,
+  type OpenStream,
+  StreamMemory,
+  type StreamUsage,
+  type StreamView,
+} from "./stream-memory.ts";
+import type { OpenSave, Shelf, StreamStorage } from "./stream-storage.ts";
+
+export interface KeeperContext extends PictureSource {
+  memory: MemoryReader & FrameLog;
+  models: LargeModels;
+  /** Names the weights and their precision. A cache made by others is of no use. */
+  model: string;
+  /** Written to only if there is a `writer`. */
+  storage: StreamStorage;
+  openScratchShelf(): Promise<Shelf & AsyncDisposable>;
+  /** What is not set is taken from the store's stream, or else from `defaults`. */
+  wanted: { policy?: Policy | undefined; budgetTokens?: number | undefined; offloadBytes: number };
+  defaults: Omit<StreamSettings, "offloadBytes">;
+  saveEveryFrames: number;
+  /** A stream that is further behind than this passes over the oldest keyframes. */
+  maxBacklogFrames: number;
+  warn(message: string): void;
+}
+
+export interface StreamReport extends StreamUsage {
+  policy: string;
+  budgetTokens: number;
+  backlog: number;
+}
+
+/** The stream is its holder's until it is disposed of. */
+export interface HeldView extends StreamView, AsyncDisposable {
+  /** False if time ran out before the stream had read every keyframe that it should have. */
+  isLevel: boolean;
+}
+
+/** Catching up stops this long before a deadline, to leave time for the answer. */
+const ANSWER_RESERVE_MS: number = 3000;
+
+export class StreamKeeper implements AsyncDisposable {
+  private own: OpenStream | undefined;
+  private savedFrame: number = 0;
+  private lastTurn: Promise<void> = Promise.resolve();
+
+  constructor(private readonly context: KeeperContext) {}
+
+  /** Optional. It brings a fault in the settings to light at once. */
+  async load(): Promise<void> {
+    using _turn = await this.takeTurn();
+    await this.ownStream();
+  }
+
+  backlog(): number {
+    const { memory, maxBacklogFrames } = this.context;
+    return Math.min(memory.frameCount() - (this.own?.stream.nextFrame ?? 0), maxBacklogFrames);
+  }
+
+  /** Deliberate work: reads the next keyframe. One that fails is passed over. */
+  async advance(): Promise<void> {
+    // Whatever waits for the lane's turn must do so without the stream, which a question may need.
+    await this.context.models.deliberateTurn();
+    using _turn = await this.takeTurn();
+    const stream = await this.ownStream();
+    await this.readNext(stream, this.context.memory.frameCount());
+    if (stream.nextFrame - this.savedFrame >= this.context.saveEveryFrames) await this.save();
+  }
+
+  /** A cache cannot be wound back, so a question about an earlier moment gets a stream of its own. */
+  async view(question: string, untilMs: number, leftMs: () => number): Promise<HeldView> {
+    const turn = await this.takeTurn();
+    let past: OpenStream | undefined;
+    const release = async (): Promise<void> => {
+      using _turn = turn;
+      await past?.[Symbol.asyncDispose]();
+    };
+    try {
+      const { memory, maxBacklogFrames } = this.context;
+      const own = await this.ownStream();
+      const isKnown = (frame: number): boolean => memory.arrival(frame).timeMs <= untilMs;
+      let end = memory.frameCount();
+      while (end > 0 && !isKnown(end - 1)) end--;
+      // Footage can be stored out of order, so a later moment may have come earlier.
+      const unread = range(Math.min(Math.max(own.nextFrame, end - maxBacklogFrames), end), end);
+      if (own.latestMs > untilMs || !unread.every(isKnown)) past = await this.openScratch(own.settings);
+      const stream = past?.stream ?? own;
+      stream.nextFrame = Math.max(stream.nextFrame, end - maxBacklogFrames);
+      while (stream.nextFrame < end && leftMs() > ANSWER_RESERVE_MS) {
+        if (isKnown(stream.nextFrame)) await this.readNext(stream, end);
+        else stream.nextFrame++;
+      }
+      const view = await stream.viewFor(question);
+      return { ...view, isLevel: stream.nextFrame >= end, [Symbol.asyncDispose]: release };
+    } catch (error) {
+      await release();
+      throw error;
+    }
+  }
+
+  report(): StreamReport | undefined {
+    if (!this.own) return undefined;
+    const { policy, budgetTokens } = this.own.stream.settings;
+    return { policy: policy.name, budgetTokens, ...this.own.stream.usage(), backlog: this.backlog() };
+  }
+
+  /** A save that fails loses nothing: the next start reads the keyframes since the last one again. */
+  async [Symbol.asyncDispose](): Promise<void> {
+    using _turn = await this.takeTurn();
+    try {
+      await using own = this.own;
+      if (own && own.stream.nextFrame !== this.savedFrame) await this.save();
+    } catch (error) {
+      if (!(error instanceof ModelsGoneError)) this.context.warn(`the stream was not saved: ${error}`);
+    }
+  }
+
+  private async takeTurn(): Promise<Disposable> {
+    const earlier = this.lastTurn;
+    let release = (): void => {};
+    this.lastTurn = new Promise((resolve) => {
+      release = resolve;
+    });
+    await earlier;
+    return { [Symbol.dispose]: release };
+  }
+
+  private async readNext(stream: StreamMemory, end: number): Promise<void> {
+    const frame = Math.max(stream.nextFrame, end - this.context.maxBacklogFrames);
+    if (frame >= end) return;
+    stream.nextFrame = frame;
+    try {
+      await stream.add(await frameOf(this.context, frame));
+    } catch (error) {
+      if (!(error instanceof ModelsGoneError)) stream.nextFrame = frame + 1;
+      throw error;
+    }
+  }
+
+  private async save(): Promise<void> {
+    const { writer, storage, model } = this.context;
+    if (!writer || !this.own) return;
+    // Counted first, so that a full disk is not tried again at every frame.
+    this.savedFrame = this.own.stream.nextFrame;
+    await this.own.stream.saveTo(storage, model);
+  }
+
+  private async ownStream(): Promise<StreamMemory> {
+    this.own ??= await this.openOwn();
+    return this.own.stream;
+  }
+
+  private async openOwn(): Promise<OpenStream> {
+    const { storage, wanted, defaults, models, writer, model } = this.context;
+    using save = storage.openSave();
+    const settings: StreamSettings = {
+      policy: wanted.policy ?? save?.saved.policy ?? defaults.policy,
+      budgetTokens: wanted.budgetTokens ?? save?.saved.budgetTokens ?? defaults.budgetTokens,
+      offloadBytes: wanted.offloadBytes,
+    };
+    const restored = save && (await this.restore(settings, save));
+    this.savedFrame = restored?.nextFrame ?? 0;
+    if (restored) return holding(restored);
+    if (!writer) return this.openScratch(settings);
+    // Opened first, so that settings that are refused cost the store nothing.
+    const fresh = await StreamMemory.open(settings, models, storage);
+    await storage.clear();
+    await fresh.saveTo(storage, model);
+    return holding(fresh);
+  }
+
+  private async restore(settings: StreamSettings, save: OpenSave): Promise<StreamMemory | undefined> {
+    const { storage, models, writer, model, warn } = this.context;
+    const { saved } = save;
+    const isSame =
+      JSON.stringify([saved.model, saved.policy, saved.budgetTokens]) ===
+      JSON.stringify([model, settings.policy, settings.budgetTokens]);
+    let cause = `was made with another model, policy or budget (${saved.policy.name}, ${saved.budgetTokens} tokens)`;
+    try {
+      if (isSame)
+        return await StreamMemory.open(settings, models, writer ? storage : readOnly(storage), save);
+    } catch (error) {
+      if (error instanceof ModelsGoneError) throw error;
+      cause = `is damaged (${error instanceof Error ? error.message : error})`;
+    }
+    warn(`the saved stream ${cause}, so a new one is read from the keyframes`);
+    return undefined;
+  }
+
+  private openScratch(settings: StreamSettings): Promise<OpenStream> {
+    return StreamMemory.openOnScratch(settings, this.context.models, this.context.openScratchShelf);
+  }
+}
+
+/** What a reader's copy of the stream offloads, the writer's own stream shelves too. */
+function readOnly(shelf: Shelf): Shelf {
+  return {
+    put: async (): Promise<void> => {},
+    index: shelf.index.bind(shelf),
+    block: shelf.block.bind(shelf),
+    bytes: shelf.bytes.bind(shelf),
+  };
+}
+
+/** The describer's visual tokens and the search's vectors. Any that the store lacks are made without waiting for a turn. */
+async function frameOf(context: KeeperContext, frame: number): Promise<StreamFrame> {
+  const arrival = context.memory.arrival(frame);
+  const { tokens } = await pictureOf(context, arrival.keyframeId, "question");
+  return { ...arrival, tokens, looks: await looksOf(context, arrival.keyframeId, "question") };
+}

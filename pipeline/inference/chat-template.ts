@@ -1,0 +1,29 @@
+/** SmolVLM2's chat template. */
+import type { Prompt, PromptPicture } from "../../operators/models.ts";
+import type { Token } from "./decoder-step.ts";
+import type { TextCodec } from "./tokenizer.ts";
+
+export function openingTokens(codec: TextCodec): number[] {
+  return [codec.controlId("<|im_start|>"), ...codec.encode("User:")];
+}
+
+/** The rest of the user's turn, and the start of the reply. `gap` goes before text that comes first. */
+export function turnTokens(codec: TextCodec, { parts, replyStart }: Prompt, gap: string): Token[] {
+  const turn = parts.flatMap((part, place): Token[] =>
+    typeof part === "string" ? codec.encode(place === 0 ? gap + part : part) : pictureTokens(codec, part),
+  );
+  const reply = codec.encode(replyStart ? `\nAssistant: ${replyStart}` : "\nAssistant:");
+  return [...turn, codec.controlId("<end_of_utterance>"), ...reply];
+}
+
+export function pictureTokens(codec: TextCodec, { id, tokens }: PromptPicture): Token[] {
+  const width = tokens.values.length / tokens.scales.length;
+  const rows = Array.from(tokens.scales, (scale, row) => ({
+    key: `${id}/${row}`,
+    embedding: new Float32Array(tokens.values.subarray(row * width, (row + 1) * width)).map(
+      (value) => value * scale,
+    ),
+  }));
+  const border = codec.controlId("<fake_token_around_image>");
+  return [border, codec.controlId("<global-img>"), ...rows, border];
+}

@@ -1,0 +1,47 @@
+/** The stream as SmolVLM2 reads it: one endless turn, in the wording that it was trained to read video in. */
+import { TOKEN_KINDS } from "../../native/index.ts";
+import type { VisualTokens } from "../../operators/models.ts";
+import type { Policy } from "../../operators/retain/policy.ts";
+import { openingTokens, pictureTokens } from "./chat-template.ts";
+import type { Token } from "./decoder-step.ts";
+import type { TextCodec } from "./tokenizer.ts";
+
+export interface FramePrompt {
+  tokens: Token[];
+  /** One of TOKEN_KINDS for each. */
+  kinds: Uint8Array;
+}
+
+/** The model is told only the order of the frames, since code does all work with times. */
+const NOMINAL_GAP_S: number = 3;
+
+export function streamOpening(codec: TextCodec): number[] {
+  return [
+    ...openingTokens(codec),
+    ...codec.encode(" You are provided the following series of frames from a video.\n"),
+  ];
+}
+
+export function framePrompt(
+  codec: TextCodec,
+  frame: number,
+  picture: VisualTokens,
+  keepText: Policy["keepText"],
+): FramePrompt {
+  const clock = new Date((frame * NOMINAL_GAP_S * 1000) % 3_600_000).toISOString().slice(14, 19);
+  const label = codec.encode(`\nFrame from ${clock}:`);
+  const tokens = [...label, ...pictureTokens(codec, { id: `${frame}`, tokens: picture })];
+  const kinds = Uint8Array.from(tokens, (token, place) => {
+    if (typeof token !== "number") return TOKEN_KINDS.visual;
+    const isKept = keepText === "all" || (keepText === "borders" && place >= label.length);
+    return isKept ? TOKEN_KINDS.marker : TOKEN_KINDS.passing;
+  });
+  return { tokens, kinds };
+}
+
+/** Every frame's text is as long, since each digit is a token. */
+export function keptTextTokens(codec: TextCodec, keepText: Policy["keepText"]): number {
+  const noPicture = { values: new Int8Array(), scales: new Float32Array() };
+  return framePrompt(codec, 0, noPicture, keepText).kinds.filter((kind) => kind === TOKEN_KINDS.marker)
+    .length;
+}
