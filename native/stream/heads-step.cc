@@ -26,19 +26,42 @@ void pool(Head& head, const uint8_t* row, size_t oldSlots, int64_t newFrame, siz
     const size_t column = token.frame == newFrame ? oldSlots + token.place : token.slot;
     std::memcpy(&padded[i + kernelTokens / 2], row + column * sizeof(float), sizeof(float));
   }
-  head.pooled.assign(padded.begin(), padded.begin() + count);
+  head.pooled.assign(count, -INFINITY);
   float* pooled = head.pooled.data();
-  for (size_t shift = 1; shift < kernelTokens; ++shift) {
+  for (size_t shift = 0; shift < kernelTokens; ++shift) {
     const float* shifted = padded.data() + shift;
     for (size_t i = 0; i < count; ++i) pooled[i] = std::max(pooled[i], shifted[i]);
   }
 }
 
-// The indices of the head's least attended tokens, in the order that they go.
-std::vector<Candidate> leastAttended(const Head& head, size_t count) {
+// The `count` least attended tokens of these heads, in no order; `name(head, i)` makes one's candidate.
+// A first pass deals the scores into groups. At least `count` are no higher than the count-th lowest of the
+// groups' minima, and few more are, so the shortlist sees only those.
+template <typename Name>
+std::vector<Candidate> leastAttended(const Head* heads, size_t headCount, size_t count, Name name) {
+  if (count == 0) return {};
+  std::vector<float> minima(4 * count + 64, INFINITY);
+  for (size_t h = 0; h < headCount; ++h) {
+    const std::vector<float>& pooled = heads[h].pooled;
+    for (size_t start = 0; start < pooled.size(); start += minima.size()) {
+      const size_t width = std::min(minima.size(), pooled.size() - start);
+      for (size_t i = 0; i < width; ++i) minima[i] = std::min(minima[i], pooled[start + i]);
+    }
+  }
+  std::nth_element(minima.begin(), minima.begin() + count - 1, minima.end());
+  const float cutoff = minima[count - 1];
+
   Shortlist shortlist(count);
-  for (size_t i = 0; i < head.pooled.size(); ++i) shortlist.offer({-head.pooled[i], 0, i});
-  return shortlist.take();
+  for (size_t h = 0; h < headCount; ++h) {
+    const std::vector<float>& pooled = heads[h].pooled;
+    const auto next = [&](auto from) {
+      return std::find_if(from, pooled.end(), [=](float score) { return score <= cutoff; });
+    };
+    for (auto found = next(pooled.begin()); found != pooled.end(); found = next(found + 1)) {
+      shortlist.offer(name(h, found - pooled.begin()));
+    }
+  }
+  return shortlist.takeUnordered();
 }
 
 // How many of the layer's best `total` scores each head has.
@@ -50,14 +73,14 @@ std::vector<size_t> countAmongBest(const std::vector<Head>& heads, size_t total)
     held += head.range.size();
   }
   // It is quicker to find the few that miss out.
-  Shortlist worst(held - std::min(held, total));
-  for (size_t h = 0; h < heads.size(); ++h) {
-    const Head& head = heads[h];
-    for (size_t i = 0; i < head.pooled.size(); ++i) {
-      worst.offer({-head.pooled[i], head.tokens[i].frame, head.tokens[i].place * kMaxKvHeads + h});
-    }
+  const auto name = [&](size_t h, size_t i) {
+    const Token& token = heads[h].tokens[i];
+    return Candidate{-heads[h].pooled[i], token.frame, token.place * kMaxKvHeads + h};
+  };
+  for (const Candidate& candidate :
+       leastAttended(heads.data(), heads.size(), held - std::min(held, total), name)) {
+    --counts[candidate.index % kMaxKvHeads];
   }
-  for (const Candidate& candidate : worst.take()) --counts[candidate.index % kMaxKvHeads];
   return counts;
 }
 
@@ -112,9 +135,11 @@ void reduceHeads(Contents& contents, const Step& step, const Attention& attentio
     }
     const std::vector<size_t> budgets = shareBudget(heads, step, budgetTokens - pinnedTokens);
     for (size_t h = 0; h < heads.size(); ++h) {
+      const Head& head = heads[h];
+      const auto name = [&](size_t, size_t i) { return Candidate{-head.pooled[i], 0, head.range.begin + i}; };
       std::vector<size_t> indices;
-      for (const Candidate& candidate : leastAttended(heads[h], heads[h].range.size() - budgets[h])) {
-        indices.push_back(heads[h].range.begin + candidate.index);
+      for (const Candidate& candidate : leastAttended(&head, 1, head.range.size() - budgets[h], name)) {
+        indices.push_back(candidate.index);
       }
       std::sort(indices.begin(), indices.end());
       contents.evict(firstTrack + h, indices);

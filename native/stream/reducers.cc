@@ -20,7 +20,7 @@ std::vector<Candidate> rank(const std::vector<const Scores*>& scores, size_t lim
       shortlist.offer({(*scores[run])[i], static_cast<int64_t>(run), i});
     }
   }
-  return shortlist.take();
+  return shortlist.takeInOrder();
 }
 
 void takeFromPairs(Contents& contents, Eviction& eviction, const std::vector<Candidate>& pairs,

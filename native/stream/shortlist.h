@@ -28,8 +28,9 @@ class Shortlist {
     if (heap_.size() < limit_ || (limit_ > 0 && candidate < heap_.front())) admit(candidate);
   }
 
-  // In the order that they go. Call it once.
-  std::vector<Candidate> take() {
+  // Call one of these, once.
+  std::vector<Candidate> takeUnordered() { return std::move(heap_); }
+  std::vector<Candidate> takeInOrder() {
     std::sort_heap(heap_.begin(), heap_.end());
     return std::move(heap_);
   }

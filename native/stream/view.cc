@@ -11,10 +11,13 @@ void Numbering::walk(const Track& track, Visit visit) const {
   for (; i < opening; ++i) visit(track[i].slot, true);
 
   const auto visitHeldBefore = [&](int64_t endFrame) {
+    if (!view_.frames) {
+      for (const size_t end = firstTokenFrom(track, endFrame); i < end; ++i) visit(track[i].slot, false);
+      return;
+    }
     while (i < track.size() && track[i].frame < endFrame) {
       const int64_t frame = track[i].frame;
-      const bool shown =
-          !view_.frames || std::binary_search(view_.frames->begin(), view_.frames->end(), frame);
+      const bool shown = std::binary_search(view_.frames->begin(), view_.frames->end(), frame);
       for (; i < track.size() && track[i].frame == frame; ++i) {
         if (shown) visit(track[i].slot, false);
       }
