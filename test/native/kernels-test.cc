@@ -3,22 +3,14 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
-#include <cstdlib>
 #include <cstring>
 #include <random>
 #include <vector>
 
+#include "check.h"
 #include "kv/kv-cache.h"
 #include "pixels/pixels.h"
 #include "vectors/search.h"
-
-#define CHECK(condition)                                                           \
-  do {                                                                             \
-    if (!(condition)) {                                                            \
-      std::fprintf(stderr, "%s:%d: failed: %s\n", __FILE__, __LINE__, #condition); \
-      std::exit(1);                                                                \
-    }                                                                              \
-  } while (false)
 
 using namespace lookback;
 
@@ -172,5 +164,6 @@ int main() {
   }
   checkSearch();
   checkPromptCache();
+  checkStreamCache();
   std::printf("%s matches scalar\n", fast.name);
 }

@@ -1,5 +1,5 @@
 import { execFile, spawnSync } from "node:child_process";
-import { mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -11,10 +11,21 @@ const native = join(import.meta.dirname, "../../native");
 const folder = mkdtempSync(join(tmpdir(), "lookback-kernels-"));
 afterAll(() => rmSync(folder, { recursive: true }));
 
-const sources = ["kernels", "pixels", "vectors", "kv"]
-  .flatMap((part) => readdirSync(join(native, part)).map((file) => join(native, part, file)))
-  .filter((path) => path.endsWith(".cc"))
-  .concat(join(import.meta.dirname, "kernels-test.cc"));
+const sourcesIn = (...folders: string[]) =>
+  folders
+    .flatMap((path) => readdirSync(path).map((file) => join(path, file)))
+    .filter((path) => path.endsWith(".cc"));
+
+// Most of the compile time goes on the standard headers, so all but the kernels are compiled as one file.
+const together = join(folder, "together.cc");
+const parts = ["pixels", "vectors", "kv", "stream"].map((part) => join(native, part));
+writeFileSync(
+  together,
+  sourcesIn(...parts, import.meta.dirname)
+    .map((path) => `#include "${path}"\n`)
+    .join(""),
+);
+const sources = [...sourcesIn(join(native, "kernels")), together];
 
 async function compile(compiler: string, flags: string[]) {
   const program = join(folder, compiler);
@@ -25,9 +36,13 @@ async function compile(compiler: string, flags: string[]) {
 
 const isInstalled = (command: string) => spawnSync(command, ["--version"]).status === 0;
 
-describe("the C++ kernels and cache", { timeout: 180_000 }, () => {
+describe("the C++ kernels and caches", { timeout: 180_000 }, () => {
   it("match the scalar ones on this processor, under ASan and UBSan", async () => {
-    const program = await compile("g++", ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]);
+    const program = await compile("g++", [
+      "-fsanitize=address,undefined,float-cast-overflow",
+      "-fno-sanitize-recover=all",
+      "-D_GLIBCXX_ASSERTIONS",
+    ]);
     expect((await run(program)).stdout).toBe(`${simdLevel()} matches scalar\n`);
   });
 
