@@ -40,7 +40,7 @@ export interface PolicyFigures {
 const RECORDING_BUDGET_TOKENS: number = 512;
 
 export class PolicyBench {
-  /** By the policy's pruning, which alone changes what the decoder reads. */
+  /** By what the decoder reads of a frame. */
   private readonly recordings: Map<string, FreshKv[]> = new Map();
 
   constructor(
@@ -86,7 +86,7 @@ export class PolicyBench {
   }
 
   private async record(policy: Policy): Promise<FreshKv[]> {
-    const key = JSON.stringify(policy.prune);
+    const key = JSON.stringify([policy.prune, policy.keepText === "all"]);
     const recorded = this.recordings.get(key) ?? [];
     this.recordings.set(key, recorded);
     if (recorded.length > 0) return recorded;

@@ -27,6 +27,7 @@ interface EgostreamOptions {
   budgetTokens?: string[];
   orders: string;
   regime?: string[];
+  longestOnly?: boolean;
   filler?: string[];
   reach?: string;
   out: string;
@@ -49,6 +50,7 @@ export function addEgostreamCommand(parent: Command): void {
     .option("--budget-tokens <list>", "tokens, or percentages of each stream's visual tokens", addToList)
     .option("--orders <n>", "rotations of the choices to average over", "1")
     .option("--regime <list>", `ask only in these: ${REGIMES.map(shortName).join(", ")}`, addToList)
+    .option("--longest-only", "ask each question only in the longest of those that it reaches")
     .option("--filler <file...>", "other footage, to play after each stream")
     .option("--reach <regime>", "play the filler until every question that is still valid is in this regime")
     .option("--out <dir>", "for the results, and without --store for the stores", "egostream-results");
@@ -104,7 +106,7 @@ function addToList(text: string, list: string[] = []): string[] {
   return [...list, ...text.split(",").map((entry) => entry.trim())];
 }
 
-function protocolOf({ orders, regime, reach, filler }: EgostreamOptions): Protocol {
+function protocolOf({ orders, regime, longestOnly, reach, filler }: EgostreamOptions): Protocol {
   if (!/^[1-9]\d*$/.test(orders) || Number(orders) > MAX_CHOICES)
     throw new InputError(`--orders: expected a whole number from 1 to ${MAX_CHOICES}`);
   if ((reach === undefined) !== (filler === undefined))
@@ -115,6 +117,7 @@ function protocolOf({ orders, regime, reach, filler }: EgostreamOptions): Protoc
   return {
     orders: Number(orders),
     regimes: REGIMES.filter((known) => asked.includes(known)),
+    longestOnly: longestOnly === true,
     reach: reach === undefined ? null : parseRegime("--reach", reach),
   };
 }

@@ -1,3 +1,4 @@
+import { median as exactMedian } from "../../operators/maths.ts";
 import type { Answer } from "../protocol/replies.ts";
 import { type Interval, percentOf, wilsonInterval } from "./intervals.ts";
 import type { Question } from "./question-file.ts";
@@ -81,9 +82,7 @@ export function rounded(value: number, decimals: number): number {
 }
 
 export function median(values: readonly number[], decimals: number = 0): number | null {
-  const sorted = values.toSorted((a, b) => a - b);
-  const [low, high] = [sorted[(sorted.length - 1) >> 1], sorted[sorted.length >> 1]];
-  return low === undefined || high === undefined ? null : rounded((low + high) / 2, decimals);
+  return values.length === 0 ? null : rounded(exactMedian(values), decimals);
 }
 
 /** "Not seen" for a thing that was there counts as a wrong answer, with no evidence. */

@@ -77,6 +77,10 @@ export class StreamContext implements StreamDecoder {
 
   /** Runs the decoder over a frame, and leaves the cache as it was. */
   async prefill({ frame, timeMs, tokens: picture, worths }: FrameInput): Promise<Prefill> {
+    const { width } = this.parts.decoder.shape;
+    // An int8 decoder would turn either fault into plausible keys.
+    if (picture.values.length !== picture.scales.length * width || !picture.scales.every(Number.isFinite))
+      throw new RangeError(`frame ${frame}: expected visual tokens of ${width} finite numbers each`);
     this.closeView();
     const { tokens, kinds } = framePrompt(this.parts.codec, frame, picture, this.policy.keepText);
     const heads = this.policy.steps.find((step) => step.kind === "heads");

@@ -29,13 +29,13 @@ export function framePrompt(
   keepText: Policy["keepText"],
 ): FramePrompt {
   const clock = new Date((frame * NOMINAL_GAP_S * 1000) % 3_600_000).toISOString().slice(14, 19);
-  const label = codec.encode(`\nFrame from ${clock}:`);
+  // A time that no question will see is not worth reading.
+  const label = keepText === "all" ? codec.encode(`\nFrame from ${clock}:`) : [];
   const tokens = [...label, ...pictureTokens(codec, { id: `${frame}`, tokens: picture })];
-  const kinds = Uint8Array.from(tokens, (token, place) => {
-    if (typeof token !== "number") return TOKEN_KINDS.visual;
-    const isKept = keepText === "all" || (keepText === "borders" && place >= label.length);
-    return isKept ? TOKEN_KINDS.marker : TOKEN_KINDS.passing;
-  });
+  const textKind = keepText === "none" ? TOKEN_KINDS.passing : TOKEN_KINDS.marker;
+  const kinds = Uint8Array.from(tokens, (token) =>
+    typeof token === "number" ? textKind : TOKEN_KINDS.visual,
+  );
   return { tokens, kinds };
 }
 

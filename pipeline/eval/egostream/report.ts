@@ -71,7 +71,7 @@ export interface Report {
   machines: Machine[];
   orders: number;
   streams: { name: string; footageS: number; fillerS: number; frames: number; visualTokens: number }[];
-  regimes: { asked: readonly Regime[]; notReached: Regime[] };
+  regimes: { asked: readonly Regime[]; longestOnly: boolean; notReached: Regime[] };
   /** `askings` counts, for each regime that needed filler, the askings that came after some. */
   filler: { files: string[]; reach: Regime; totalS: number; askings: Record<string, number> } | null;
   rows: Row[];
@@ -108,7 +108,11 @@ export function reportOf(cells: readonly Cell[], setting: Setting): Report {
       frames: stream.frames,
       visualTokens: stream.visualTokens,
     })),
-    regimes: { asked: regimes, notReached: regimes.filter((regime) => !reached.has(regime)) },
+    regimes: {
+      asked: regimes,
+      longestOnly: setting.longestOnly,
+      notReached: regimes.filter((regime) => !reached.has(regime)),
+    },
     filler: reach && {
       files: fillerFiles.map((file) => basename(file)),
       reach,

@@ -31,6 +31,7 @@ export interface Bench {
 export interface Protocol {
   orders: number;
   regimes: readonly Regime[];
+  longestOnly: boolean;
   reach: Regime | null;
 }
 
@@ -98,12 +99,14 @@ function labelOf({ trial, contender }: Cell): string {
 function prepare(
   stage: Stage,
   trial: Trial,
-  { orders, regimes, reach }: Protocol,
+  { orders, regimes, longestOnly, reach }: Protocol,
   bench: Bench,
 ): (contender: Contender, label: string) => Promise<Result> {
   // What is played does not depend on which regimes are asked, so neither does a budget in percent.
   const schedule = scheduleOf(trial.items, stage.stream.clips, reach);
-  const askings = schedule.askings.filter(({ regime }) => regimes.includes(regime));
+  const wanted = schedule.askings.filter(({ regime }) => regimes.includes(regime));
+  const lastAskings = new Map(wanted.map((asking) => [asking.item, asking]));
+  const askings = wanted.filter((asking) => !longestOnly || lastAskings.get(asking.item) === asking);
   const frames = (): Iterable<StreamFrame> => playback(stage.stream, stage.filler, schedule);
   const { footageMs, fillerMs } = schedule;
   const stream: StreamFigures = { footageMs, fillerMs, frames: 0, visualTokens: 0 };

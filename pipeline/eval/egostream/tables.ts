@@ -66,8 +66,9 @@ export function caveatsOf({ regimes, filler, rows }: Report): string[] {
         : "Filler: no asking needed it.",
     );
   }
+  if (regimes.longestOnly) lines.push("Each question was asked only in the longest regime that it reaches.");
   if (regimes.notReached.length > 0)
-    lines.push(`Regimes not reached: ${regimes.notReached.map(shortName).join(", ")}.`);
+    lines.push(`Regimes with no asking: ${regimes.notReached.map(shortName).join(", ")}.`);
   if (rows.some((row) => !row.complete)) lines.push("* Failed on some streams, so covers fewer questions.");
   return lines;
 }

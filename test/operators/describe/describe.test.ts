@@ -15,7 +15,7 @@ async function storeWithEvents(count: number) {
   });
   for (let startUs = 0; startUs < count * 10; startUs += 10) {
     for (const offsetUs of [1, 2, 3]) {
-      const keyframe = { timeUs: startUs + offsetUs, image: flatImage(9) };
+      const keyframe = { timeUs: startUs + offsetUs, image: flatImage(9), novelty: 1 };
       await store.updateEvent(recording, { startUs, endUs: startUs + 10, keyframe, sealed: offsetUs === 3 });
     }
   }

@@ -97,7 +97,7 @@ export function fakeBench(isRight = (_policy: string, _question: string, _frames
     },
   };
   const run = async ({ policies = ["fifo"], budgets, trials, ...given }: SweepOptions = {}) => {
-    const protocol: Protocol = { orders: 1, regimes: REGIMES, reach: null, ...given };
+    const protocol: Protocol = { orders: 1, regimes: REGIMES, longestOnly: false, reach: null, ...given };
     const cells = await sweep(
       trials ?? [{ name: "home", videos: ["a.mp4"], items: [item(0, 4), item(1, 31, 33)] }],
       contendersOf(policies, budgets, { offloadBytes: 1 }),

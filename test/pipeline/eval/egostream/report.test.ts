@@ -51,7 +51,7 @@ describe("the report", () => {
       askings: { mid_term_recall: 1, mid_long_term_recall: 1 },
     });
     expect(notesOf(report).join("\n")).toMatch(
-      /Filler: 145 s.*mid 1, mid-long 1.\n.*not reached: long, ultra-long/,
+      /Filler: 145 s.*mid 1, mid-long 1.\n.*with no asking: long, ultra-long/,
     );
   });
 

@@ -52,6 +52,14 @@ describe("a pass", () => {
     );
   });
 
+  test("can ask each question only in its longest regime", async () => {
+    const { cells } = await fakeBench().run({ longestOnly: true });
+    expect(cells[0]!.result!.outcomes.map(({ regime, atMs }) => [regime, atMs])).toEqual([
+      ["short_term_recall", 33_000],
+      ["mid_term_recall", 40_000],
+    ]);
+  });
+
   test("gives every policy the same question, choices and order, and nothing else", async () => {
     const { run, seen } = fakeBench();
     await run({ policies: ["fifo", "no-video"], orders: 2 });
