@@ -31,6 +31,8 @@ export interface Policy {
   recentFrames: number;
   /** The text around each picture that stays in the cache: none, the picture's border tokens, or its time too. */
   keepText: "none" | "borders" | "all";
+  /** What the decoder sees as it reads a frame: the whole cache, or only the opening prompt. */
+  frameContext: "cache" | "prompt";
   prune: InputPruning | null;
   steps: PolicyStep[];
   retrieve: Retrieval | null;

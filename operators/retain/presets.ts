@@ -26,6 +26,7 @@ export const BASE_POLICY: Omit<Policy, "name"> = {
   sink: "prompt",
   recentFrames: 2,
   keepText: "none",
+  frameContext: "cache",
   prune: null,
   steps: [],
   retrieve: null,
@@ -169,6 +170,7 @@ export const PRESETS: readonly Preset[] = [
   preset(null, "episodic", null, "Gives each frame tokens by its worth, and recalls by picture search", {
     recentFrames: 1,
     keepText: "borders",
+    frameContext: "prompt",
     steps: [{ kind: "worth", minTokens: 24, share: 1 }],
     retrieve: { by: "pictures", maxTokens: 256, blockFrames: 1, includeLive: true, keepRecent: false },
   }),

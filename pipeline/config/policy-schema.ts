@@ -67,6 +67,7 @@ export const POLICY_SHAPE = {
     .default(BASE_POLICY.sink),
   recentFrames: z.int().min(0).max(MAX_RECENT_FRAMES).default(BASE_POLICY.recentFrames),
   keepText: oneOf("value", ["none", "borders", "all"]).default(BASE_POLICY.keepText),
+  frameContext: oneOf("value", ["cache", "prompt"]).default(BASE_POLICY.frameContext),
   prune: onlyKeys({
     keepShare: share.default(BASE_PRUNING.keepShare),
     temporalWeight: weight.default(BASE_PRUNING.temporalWeight),
@@ -111,10 +112,16 @@ function conflictsIn(fields: PolicyFields): string[] {
   });
   if (fields.retrieve?.includeLive === false && !fields.steps.some(({ kind }) => kind === "offload"))
     faults.push("retrieve: with includeLive false and no offload step, there is nothing to retrieve");
+  if (fields.frameContext === "prompt" && fields.sink !== "prompt")
+    faults.push('frameContext: "prompt" needs the prompt to stay; set sink to "prompt"');
   return faults;
 }
 
-function conflictOf(step: PolicyStep, last: boolean, { sink, steps, retrieve }: PolicyFields): string | null {
+function conflictOf(
+  step: PolicyStep,
+  last: boolean,
+  { sink, steps, retrieve, frameContext }: PolicyFields,
+): string | null {
   if (step.kind === "intra") {
     if (step.reducer === "merge" && !scoresPairs(step.scorer))
       return `${step.scorer} cannot merge; merge needs a pair scorer: ${PAIR_SCORERS.join(" or ")}`;
@@ -127,6 +134,8 @@ function conflictOf(step: PolicyStep, last: boolean, { sink, steps, retrieve }: 
   }
   if (step.kind === "heads") {
     if (steps.length > 1) return "heads (Ada-KV) must be the only step";
+    if (frameContext === "prompt")
+      return 'heads (Ada-KV) needs attention over the cache; set frameContext to "cache"';
     if (retrieve) return "heads (Ada-KV) cannot be used with retrieve, as each head keeps different tokens";
   }
   return null;

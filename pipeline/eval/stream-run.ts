@@ -3,6 +3,7 @@ import { from, lastValueFrom } from "rxjs";
 import type { LanguageModel } from "../../operators/models.ts";
 import { weighChoices } from "../../operators/recall/choose.ts";
 import { MAX_BUDGET_TOKENS, type StreamSettings } from "../../operators/retain/policy.ts";
+import { BASE_POLICY } from "../../operators/retain/presets.ts";
 import type { StepTimes } from "../../operators/retain/stream-decoder.ts";
 import type { StreamFrame } from "../../operators/retain/stream-frame.ts";
 import { StreamMemory, type StreamUsage } from "../../operators/retain/stream-memory.ts";
@@ -51,13 +52,10 @@ export function unlimitedSettings(frames: number): StreamSettings {
   }
   return {
     policy: {
+      ...BASE_POLICY,
       name: "unlimited",
-      sink: "prompt",
       recentFrames: 0,
       keepText: "all",
-      prune: null,
-      steps: [],
-      retrieve: null,
     },
     budgetTokens,
     offloadBytes: 0,

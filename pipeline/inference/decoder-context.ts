@@ -1,9 +1,9 @@
-import { KvCache, type SlotLayout } from "../../native/index.ts";
+import { KvCache } from "../../native/index.ts";
 import { range } from "../../operators/maths.ts";
 import {
   type DecoderParts,
+  firstSlots,
   type Past,
-  plainLayout,
   runStep,
   type Step,
   type StepResult,
@@ -23,20 +23,15 @@ const MAX_STEP_TOKENS: number = 160;
 
 /** A conversation that follows nothing, and loses its oldest tokens when it is full. */
 export class OwnCache extends KvCache implements PromptCache {
-  private readonly kvHeads: number;
-
-  constructor({ shape, bytesPerValue }: DecoderParts, capacityTokens: number) {
-    super({ ...shape, capacityTokens, bytesPerValue });
-    this.kvHeads = shape.kvHeads;
+  constructor(
+    private readonly parts: DecoderParts,
+    capacityTokens: number,
+  ) {
+    super({ ...parts.shape, capacityTokens, bytesPerValue: parts.bytesPerValue });
   }
 
   past(): Past {
-    return {
-      slots: this.length,
-      keys: (layer: number): Uint8Array => this.keys(layer),
-      values: (layer: number): Uint8Array => this.values(layer),
-      layout: (newTokens: number): SlotLayout => plainLayout(this.length, newTokens, this.kvHeads),
-    };
+    return firstSlots(this, this.length, this.parts);
   }
 }
 

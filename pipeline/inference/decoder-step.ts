@@ -39,8 +39,19 @@ export interface StepResult extends FreshKv {
 /** Low enough to hide a token, and within the range of fp16. */
 const HIDDEN_BIAS: number = -30_000;
 
-/** The layout of a cache whose slots are in time order, and all seen. */
-export function plainLayout(slots: number, newTokens: number, kvHeads: number): SlotLayout {
+/** The first slots of a cache, which must be in time order. All are seen. */
+export function firstSlots(cache: Pick<Past, "keys" | "values">, slots: number, parts: DecoderParts): Past {
+  const { kvHeads, headDim } = parts.shape;
+  const bytes = slots * kvHeads * headDim * parts.bytesPerValue;
+  return {
+    slots,
+    keys: (layer: number): Uint8Array => cache.keys(layer).subarray(0, bytes),
+    values: (layer: number): Uint8Array => cache.values(layer).subarray(0, bytes),
+    layout: (newTokens: number): SlotLayout => plainLayout(slots, newTokens, kvHeads),
+  };
+}
+
+function plainLayout(slots: number, newTokens: number, kvHeads: number): SlotLayout {
   const positions = new Int32Array((slots + newTokens) * kvHeads).map((_, index) => index / kvHeads);
   return {
     positions: [positions],

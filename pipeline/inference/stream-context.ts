@@ -17,8 +17,8 @@ import { checkBudget } from "../config/policy.ts";
 import { InputError } from "../errors.ts";
 import { openingTokens, turnTokens } from "./chat-template.ts";
 import { Conversation } from "./conversation.ts";
-import { DecoderContext, OwnCache, type PromptCache } from "./decoder-context.ts";
-import { type DecoderParts, type Past, runStep } from "./decoder-step.ts";
+import { DecoderContext, type PromptCache } from "./decoder-context.ts";
+import { type DecoderParts, firstSlots, type Past, runStep } from "./decoder-step.ts";
 import { framePrompt, keptTextTokens, streamOpening } from "./stream-prompt.ts";
 import type { TextCodec } from "./tokenizer.ts";
 
@@ -85,7 +85,7 @@ export class StreamContext implements StreamDecoder {
     const { tokens, kinds } = framePrompt(this.parts.codec, frame, picture, this.policy.keepText);
     const heads = this.policy.steps.find((step) => step.kind === "heads");
     const end = kinds.lastIndexOf(TOKEN_KINDS.visual) + 1;
-    const { keys, values, attention } = await runStep(this.parts.decoder, this.cache, {
+    const { keys, values, attention } = await runStep(this.parts.decoder, this.framePast(), {
       branches: [tokens],
       logitRows: [0],
       observed: heads && [end - Math.min(heads.observedTokens, picture.scales.length), end],
@@ -112,7 +112,9 @@ export class StreamContext implements StreamDecoder {
     const { decoder, codec } = this.parts;
     const tokens = [...openingTokens(codec), ...turnTokens(codec, { parts: [question] }, " ")];
     const step = { branches: [tokens.slice(0, PROBE_TOKENS)], logitRows: [0] };
-    const [layer] = (await runStep(decoder, new OwnCache(decoder, 1).past(), step)).keys as [ArrayBufferView];
+    const [layer] = (await runStep(decoder, firstSlots(this.cache, 0, decoder), step)).keys as [
+      ArrayBufferView,
+    ];
     const floats =
       layer instanceof Float32Array
         ? layer
@@ -165,6 +167,12 @@ export class StreamContext implements StreamDecoder {
 
   async close(): Promise<void> {
     this.cache.release();
+  }
+
+  /** The sink never moves from the first slots, since nothing before it is ever evicted. */
+  private framePast(): Past {
+    if (this.policy.frameContext === "cache") return this.cache;
+    return firstSlots(this.cache, streamOpening(this.parts.codec).length, this.parts.decoder);
   }
 
   private closeView(): void {

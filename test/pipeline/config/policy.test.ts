@@ -41,6 +41,7 @@ test("what is left out takes its default", () => {
     sink: "prompt",
     recentFrames: 2,
     keepText: "none",
+    frameContext: "cache",
     prune: { keepShare: 0.25, temporalWeight: 0.5, historyFrames: null },
     steps: [
       { kind: "cleanup", maxTokens: 2 },
@@ -110,6 +111,8 @@ test.each<[object, RegExp]>([
   [{ extends: "lifo" }, /extends: unknown policy "lifo"; expected one of fifo, /],
   [{ recent_frames: 1 }, /unknown key "recent_frames"; expected one of .*recentFrames/],
   [{ sink: "first" }, /sink: expected "prompt", or a number/],
+  [{ frameContext: "prompt", sink: 0 }, /frameContext: .*set sink to "prompt"/],
+  [{ extends: "ada-kv", frameContext: "prompt" }, /needs attention over the cache/],
   [{ keepText: "some" }, /keepText: .*none, borders, all/],
   [{ retrieve: { top: 1 } }, /retrieve: unknown key "top"; expected one of by, /],
   [{ retrieve: { includeLive: false } }, /nothing to retrieve/],

@@ -118,6 +118,13 @@ describe("the stream's cache under the decoder", { timeout: 180_000 }, () => {
     expect(largestGap(streamed.logits, inOrder.logits)).toBeLessThan(2e-3);
   });
 
+  test("a frame read with only the prompt gets the keys that it would as the first frame", async () => {
+    const policy = policyOf({ extends: "intra-cos", frameContext: "prompt" });
+    const input = { frame: 9, timeMs: 9, tokens: pictureAt(2), worths: undefined };
+    const first = await (await streamOf(policyOf("intra-cos"), 160, 0)).prefill(input);
+    expect((await (await streamOf(policy, 160, 3)).prefill(input)).keys.at(-1)).toEqual(first.keys.at(-1));
+  });
+
   test("under Ada-KV heads keep unequal numbers of tokens, and none attends to its padding", async () => {
     const { cache } = await streamOf(policyOf("ada-kv"), 200, FRAMES);
     const { layers, kvHeads, heads } = vlm.decoder.shape;
