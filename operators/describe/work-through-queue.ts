@@ -11,7 +11,7 @@ export interface DeliberateContext extends PictureSource {
   models: LargeModels;
   /** It reads keyframes oldest first, so it waits until the queue has left none unseen. */
   stream?: Pick<StreamKeeper, "backlog" | "advance"> | undefined;
-  /** With more events than this waiting, each gets less effort. */
+  /** With more events than this waiting, each gets less effort. If it is infinite, nothing is hurried. */
   hurryAboveBacklog: number;
 }
 
@@ -29,17 +29,18 @@ export function workThroughQueue(context: DeliberateContext): OperatorFunction<u
   const runNext = (): Observable<JobResult> => {
     const job = context.writer.nextJob();
     if (job) return defer(() => runJob(context, job));
-    const { stream } = context;
-    return stream && stream.backlog() > 0 ? defer(() => advance(stream)) : EMPTY;
+    const { stream, hurryAboveBacklog } = context;
+    if (!stream || stream.backlog() === 0) return EMPTY;
+    return defer(() => advance(stream, Number.isFinite(hurryAboveBacklog)));
   };
   // A nudge that comes during a job can be ignored, since the queue is read again after each.
   return exhaustMap(() => runNext().pipe(expand(runNext, 1)));
 }
 
-async function advance(stream: Pick<StreamKeeper, "advance">): Promise<JobResult> {
+async function advance(stream: Pick<StreamKeeper, "advance">, mayHurry: boolean): Promise<JobResult> {
   const job = { kind: "stream" } as const;
   try {
-    await stream.advance();
+    await stream.advance(mayHurry);
     return { job };
   } catch (error) {
     if (error instanceof ModelsGoneError) throw error;

@@ -26,7 +26,7 @@ export interface KeeperContext extends PictureSource {
   wanted: { policy?: Policy | undefined; budgetTokens?: number | undefined; offloadBytes: number };
   defaults: Omit<StreamSettings, "offloadBytes">;
   saveEveryFrames: number;
-  /** A stream that is further behind than this passes over the oldest keyframes. */
+  /** A stream that is new, or in a hurry, reads only this many of the keyframes that wait. */
   maxBacklogFrames: number;
   warn(message: string): void;
 }
@@ -60,17 +60,18 @@ export class StreamKeeper implements AsyncDisposable {
   }
 
   backlog(): number {
-    const { memory, maxBacklogFrames } = this.context;
-    return Math.min(memory.frameCount() - (this.own?.stream.nextFrame ?? 0), maxBacklogFrames);
+    return this.context.memory.frameCount() - (this.own?.stream.nextFrame ?? 0);
   }
 
   /** Deliberate work: reads the next keyframe. One that fails is passed over. */
-  async advance(): Promise<void> {
+  async advance(mayHurry: boolean): Promise<void> {
     // Whatever waits for the lane's turn must do so without the stream, which a question may need.
     await this.context.models.deliberateTurn();
     using _turn = await this.takeTurn();
     const stream = await this.ownStream();
-    await this.readNext(stream, this.context.memory.frameCount());
+    const end = this.context.memory.frameCount();
+    if (mayHurry) this.passOverOldest(stream, end);
+    if (stream.nextFrame < end) await this.readNext(stream);
     if (stream.nextFrame - this.savedFrame >= this.context.saveEveryFrames) await this.save();
   }
 
@@ -92,9 +93,9 @@ export class StreamKeeper implements AsyncDisposable {
       const unread = range(Math.min(Math.max(own.nextFrame, end - maxBacklogFrames), end), end);
       if (own.latestMs > untilMs || !unread.every(isKnown)) past = await this.openScratch(own.settings);
       const stream = past?.stream ?? own;
-      stream.nextFrame = Math.max(stream.nextFrame, end - maxBacklogFrames);
+      this.passOverOldest(stream, end);
       while (stream.nextFrame < end && leftMs() > ANSWER_RESERVE_MS) {
-        if (isKnown(stream.nextFrame)) await this.readNext(stream, end);
+        if (isKnown(stream.nextFrame)) await this.readNext(stream);
         else stream.nextFrame++;
       }
       const view = await stream.viewFor(question);
@@ -132,10 +133,12 @@ export class StreamKeeper implements AsyncDisposable {
     return { [Symbol.dispose]: release };
   }
 
-  private async readNext(stream: StreamMemory, end: number): Promise<void> {
-    const frame = Math.max(stream.nextFrame, end - this.context.maxBacklogFrames);
-    if (frame >= end) return;
-    stream.nextFrame = frame;
+  private passOverOldest(stream: StreamMemory, end: number): void {
+    stream.nextFrame = Math.max(stream.nextFrame, end - this.context.maxBacklogFrames);
+  }
+
+  private async readNext(stream: StreamMemory): Promise<void> {
+    const frame = stream.nextFrame;
     try {
       await stream.add(await frameOf(this.context, frame));
     } catch (error) {
@@ -171,6 +174,8 @@ export class StreamKeeper implements AsyncDisposable {
     if (!writer) return this.openScratch(settings);
     // Opened first, so that settings that are refused cost the store nothing.
     const fresh = await StreamMemory.open(settings, models, storage);
+    this.passOverOldest(fresh, this.context.memory.frameCount());
+    this.savedFrame = fresh.nextFrame;
     await storage.clear();
     await fresh.saveTo(storage, model);
     return holding(fresh);

@@ -5,7 +5,7 @@ import type { LanguageModel, SearchEncoders } from "../models.ts";
 import { parseQuestion } from "../recall/parse-question.ts";
 import { pictureQuery } from "../recall/retrieve.ts";
 import { FrameWorths, type NumberedNote } from "./frame-worth.ts";
-import { pickBlocks, scoreByKeys, scoreByPictures } from "./pick-blocks.ts";
+import { type BlockScore, pickBlocks, scoreByKeys, scoreByPictures } from "./pick-blocks.ts";
 import type { Retrieval, StreamSettings } from "./policy.ts";
 import { NO_HISTORY, type PruningHistory, pruneInput } from "./prune-input.ts";
 import type { CacheLayer, CacheUse, StepTimes, StreamDecoder, StreamModel } from "./stream-decoder.ts";
@@ -162,15 +162,19 @@ export class StreamMemory implements AsyncDisposable {
     return { model: this.decoder, keyframeIds: new Set(frames.map(({ keyframeId }) => keyframeId)) };
   }
 
+  private async pictureScore(question: string): Promise<BlockScore> {
+    const { topic } = parseQuestion(question);
+    // A question with no topic is about the present, and the newest of equals wins.
+    return topic ? scoreByPictures(await pictureQuery(this.models, question, topic)) : (): number => 0;
+  }
+
   private async retrieve(
     question: string,
     { by, blockFrames, maxTokens, includeLive }: Retrieval,
     alwaysSeen: ReadonlySet<number>,
   ): Promise<ShelvedFrame[]> {
     const probe = by === "keys" ? await this.decoder.probe(question) : undefined;
-    const scoreOf = probe
-      ? scoreByKeys(probe.questionKey)
-      : scoreByPictures(await pictureQuery(this.models, question, parseQuestion(question).topic || question));
+    const scoreOf = probe ? scoreByKeys(probe.questionKey) : await this.pictureScore(question);
     // A writer that is ahead of this stream, or was before a crash, has shelved frames that are not yet its past.
     const shelved = [...this.shelf.index()].filter(
       ({ frame }) => frame < this.nextFrame && !this.notes.has(frame),

@@ -49,7 +49,7 @@ function addQuestionsCommand(parent: Command): void {
     )
     .option("--free-text", "also ask each question without its choices")
     .addOption(new Option("--memory <name>", "the memory to ask").choices(MEMORY_NAMES));
-  addCommonOptions(command, ["provider", "precision"]).action(
+  addCommonOptions(command, ["provider", "precision", "policy", "budgetTokens"]).action(
     async (paths: string[], options: EvalOptions) => {
       const context = contextOf(command);
       const jobs: { file: QuestionFile; videos: string[] }[] = [];
@@ -60,7 +60,12 @@ function addQuestionsCommand(parent: Command): void {
       // A store named in the config is the user's own memory, so only the flag counts here.
       const store = options.store ? context.config.store : await mkdtemp(join(tmpdir(), "lookback-eval-"));
       if (!options.store) process.once("exit", () => rmSync(store, { recursive: true, force: true }));
-      const stores = await StreamStores.plan({ ...context.config, store }, context.log, rememberFiles);
+      const stream = { ...context.config.stream, enabled: options.memory === "stream" };
+      const stores = await StreamStores.plan(
+        { ...context.config, store, stream },
+        context.log,
+        rememberFiles,
+      );
       const reports: FileReport[] = [];
       for (const { file, videos } of jobs) reports.push(await evaluate(file, videos, stores, options));
       const total = scoresOf(reports.flatMap((report) => report.questions));

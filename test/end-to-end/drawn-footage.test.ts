@@ -43,6 +43,8 @@ describe("on drawn footage", { timeout: MODEL_TIMEOUT_MS }, () => {
       "{broken",
       { question: "What do you see?", at: "2026-03-01T18:00:02.900Z" },
       { question: "What colour was the circle?", deadlineMs: 1 },
+      { question: "What colour was the circle?", choices: ["Green", "Blue", "Red"], memory: "stream" },
+      { question: "What do you see?", at: "2026-03-01T18:00:02.900Z", memory: "stream" },
     ];
     const input = requests
       .map((request) => (typeof request === "string" ? request : JSON.stringify(request)))
@@ -58,6 +60,8 @@ describe("on drawn footage", { timeout: MODEL_TIMEOUT_MS }, () => {
       { status: "error", error: expect.stringContaining("JSON") },
       { data: { evidence: [{ id: events[0].id, end: "2026-03-01T18:00:02.900Z" }] } },
       { data: { partial: true } },
+      { data: { choice: 2, partial: false, evidence: [events[0], events[1]] } },
+      { data: { answer: expect.stringMatching(/red/i), evidence: [{ id: events[0].id }] } },
     ]);
 
     const [status] = await lookbackJson(["status", ...store]);
@@ -65,8 +69,16 @@ describe("on drawn footage", { timeout: MODEL_TIMEOUT_MS }, () => {
       running: false,
       store: { events: 2, formatVersion: 1 },
       backlog: { index: 0, describe: 0, see: 0 },
+      stream: { policy: "episodic", frames: 2, backlog: 0 },
     });
     expect(status.models.map((model: any) => model.role)).toEqual(["scene", "vlm", "imageText", "text"]);
+
+    const timing = ["bench", "policies", "stc", "--tokens", "128", "--lengths", "3", "--frames", "1"];
+    const [{ results }] = await lookbackJson([...timing, ...store]);
+    expect(results).toMatchObject([
+      { policy: "stc", full: { streamFrames: 10 }, later: { streamFrames: 30 } },
+    ]);
+    expect(results[0].later.cacheBytes).toBe(results[0].full.cacheBytes);
   });
 
   test("run answers over its own broker, carries on after bad requests, and can be read as it writes", async () => {
@@ -83,6 +95,8 @@ describe("on drawn footage", { timeout: MODEL_TIMEOUT_MS }, () => {
 
     const { data } = await request("ask", "What colour was the circle?");
     expect(data.answer).toMatch(/red/i);
+    const fromStream = { question: "What colour was the circle?", memory: "stream" };
+    expect((await request("ask", JSON.stringify(fromStream))).data.answer).toMatch(/red/i);
     const keyframe = await request("keyframe", JSON.stringify({ id: data.evidence[0].keyframes[0] }));
     const pixels = await sharp(Buffer.from(keyframe.data.base64, "base64"))
       .extract({ left: 128, top: 128, width: 1, height: 1 })

@@ -56,6 +56,29 @@ test("a job that fails is reported, and the rest go on", async () => {
   expect(store.timeline({ limit: 9 }).map((event) => event.text)).toEqual(["I see a kettle.", ""]);
 });
 
+test("the stream reads keyframes once the queue is empty, and a failure does not stop it", async () => {
+  const store = await storeWithEvents(1);
+  let backlog = 2;
+  const advance = vi.fn(async () => {
+    if (--backlog === 1) throw new Error("no keys");
+  });
+  const context = {
+    memory: store,
+    writer: store,
+    models: fakeModels(),
+    stream: { backlog: () => backlog, advance },
+  };
+  const results = await lastValueFrom(
+    of(0).pipe(workThroughQueue({ ...context, hurryAboveBacklog: Number.POSITIVE_INFINITY }), toArray()),
+  );
+  expect(results.slice(-3).map(({ job, error }) => [job.kind, !!error])).toEqual([
+    ["see", false],
+    ["stream", true],
+    ["stream", false],
+  ]);
+  expect(advance.mock.calls).toEqual([[false], [false]]);
+});
+
 test("a job stays on the queue when the models are gone", async () => {
   const store = await storeWithEvents(1);
   const models = fakeModels({ embedPicture: () => Promise.reject(new ModelsGoneError("gone")) });

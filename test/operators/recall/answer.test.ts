@@ -185,3 +185,30 @@ describe("under load", () => {
     expect(steps.join(" ")).toBe("hold generate release hold generate release");
   });
 });
+
+test.each([
+  {
+    held: ["k1-1000000"],
+    isLevel: true,
+    expected: { partial: false, verdict: { evidence: [{ id: "e1-0" }] } },
+  },
+  { held: ["k1-1000000"], isLevel: false, expected: { partial: true, verdict: { answer: "Blue." } } },
+  { held: [], isLevel: true, expected: { partial: false, verdict: { found: false } } },
+])("the stream answers with only what it holds as evidence: $held, level $isLevel", async (given) => {
+  const store = await memory();
+  const release = vi.fn(async () => {});
+  const model = fakeModels({ generate: async () => ({ text: " Blue.", certainty: 1, outOfTime: false }) });
+  const view = async () => ({
+    ...given,
+    model,
+    keyframeIds: new Set(given.held),
+    [Symbol.asyncDispose]: release,
+  });
+  const answered = await lastValueFrom(
+    of(inquiry("What colour is the kettle?", { reads: "stream" })).pipe(
+      answerQuestions({ memory: store, models: models(), stream: { view } }),
+    ),
+  );
+  expect(answered).toMatchObject(given.expected);
+  expect(release).toHaveBeenCalledOnce();
+});

@@ -64,7 +64,7 @@ function keeperOf(store: StoreReader, policy: string | undefined, more: Partial<
 
 async function catchUp(keeper: StreamKeeper) {
   await keeper.load();
-  while (keeper.backlog() > 0) await keeper.advance();
+  while (keeper.backlog() > 0) await keeper.advance(false);
   return keeper;
 }
 
@@ -86,7 +86,7 @@ describe("the stream", { timeout: 180_000 }, () => {
       const store = await record(await tempStore(), FOOTAGE);
       const first = keeperOf(store, policy, { saveEveryFrames: 4 });
       for (let frame = 0; frame < 5; frame++) {
-        await first.advance();
+        await first.advance(false);
         if (frame === 2) await ask(first, NOW, 0);
       }
       // It is never closed, so only its first four frames are saved.
@@ -177,21 +177,39 @@ describe("the stream", { timeout: 180_000 }, () => {
     await reopened.close();
   });
 
-  test("far behind, it reads only the newest keyframes, and it passes over one that fails", async () => {
+  test("only a new or hurried stream passes over old keyframes, and any passes over one that fails", async () => {
     const store = await record(await tempStore(), FOOTAGE);
+    await using keeper = keeperOf(store, "fifo-sink", { maxBacklogFrames: 2 });
+    await keeper.load();
+    expect(keeper.backlog()).toBe(2);
+    await record(store, ["Red", "Green", "Blue"], START_MS + 9000);
     const scales = seen.Blue.tokens.scales.map(() => Number.NaN);
-    await store.saveVisualTokens("k1-4000000", { ...seen.Blue.tokens, scales });
-    await using keeper = keeperOf(store, "fifo-sink", { maxBacklogFrames: 3 });
-    await keeper.advance();
-    await expect(keeper.advance()).rejects.toThrow(/finite/);
-    await keeper.advance();
-    expect(await ask(keeper)).toMatchObject({ keyframes: ["k1-3000000", "k1-5000000"], isLevel: true });
+    await store.saveVisualTokens("k2-1000000", { ...seen.Blue.tokens, scales });
+    await keeper.advance(false);
+    expect(keeper.backlog()).toBe(4);
+    await expect(keeper.advance(true)).rejects.toThrow(/finite/);
+    expect(await ask(keeper)).toMatchObject({ keyframes: ["k1-4000000", "k2-2000000"], isLevel: true });
+  });
+
+  test("recall by pictures shows what a question is about, or with no topic the present", async () => {
+    const store = await record(await tempStore(), ["Green", "Red", "Blue"]);
+    const policy = resolvePolicy({
+      extends: "episodic",
+      retrieve: { maxTokens: 80, keepRecent: false },
+    }).policy;
+    await using keeper = keeperOf(store, undefined, { wanted: { policy, offloadBytes: 0 } });
+    const shownFor = async (question: string) => {
+      await using view = await keeper.view(question, NOW, () => NOW);
+      return [...view.keyframeIds];
+    };
+    expect(await shownFor("Where is the red wall?")).toEqual(["k1-1000000"]);
+    expect(await shownFor("What am I doing?")).toEqual(["k1-2000000"]);
   });
 
   test("held deliberate work does not keep a question from the stream", async () => {
     await using keeper = keeperOf(await record(await tempStore(), ["Red"]), "fifo-sink");
     await models.holdDeliberate(true);
-    const waiting = keeper.advance();
+    const waiting = keeper.advance(false);
     expect((await ask(keeper)).keyframes).toEqual(["k1-0"]);
     await models.holdDeliberate(false);
     await waiting;
