@@ -74,6 +74,7 @@ export class Engine implements Verbs {
   /** Stores what the cameras have seen, and leaves deliberate work on the queue. */
   stop(): Promise<void> {
     this.stopping.abort();
+    this.options.stream?.stopCatchingUp();
     return this.finish();
   }
 

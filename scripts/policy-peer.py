@@ -2,7 +2,9 @@
 
 The folder holds job.json and the cache's real layer-0 keys and values. The other layers are only moved,
 so they are copies of it. A step scores the mutable tokens, chooses a frame's worth, and swaps them for a
-new frame. Cleanup and the guard on a frame's last token are left out, which favours PyTorch.
+new frame. Cleanup and the guard on a frame's last token are left out, which favours PyTorch. It scores every
+frame at every step, as published PyTorch code does, where the addon remembers the scores of unchanged frames.
+`worth` and `prune` do work of the same shape as ours, but do not choose the same tokens.
 """
 
 import json

@@ -1,6 +1,7 @@
 /** Gets the model ready to answer from the memory that a question names. */
 import type { LanguageModel, Prompt } from "../models.ts";
 import type { AnswerContext } from "./answer.ts";
+import { SAME_HAPPENING_POINTS } from "./select-keyframes.ts";
 import { showDescriptions, showKeyframes } from "./show.ts";
 import type { Question, Sighting } from "./verdict.ts";
 
@@ -28,7 +29,11 @@ export async function look(
   }
   if (!context.stream) throw new Error("there is no stream to read");
   const { keyframeIds, isLevel, ...view } = await context.stream.view(question, untilMs, leftMs);
-  // Only what the model could see is evidence for its answer.
-  const held = sightings.filter(({ keyframe }) => keyframeIds.has(keyframe.id));
+  // Evidence is what the model could see. Search ranks every keyframe, so most of those say nothing.
+  const leastScore = Math.max(...sightings.map(({ score }) => score)) - SAME_HAPPENING_POINTS;
+  const held = sightings.filter(
+    (sighting) =>
+      keyframeIds.has(sighting.keyframe.id) && (sighting.score >= leastScore || selected.includes(sighting)),
+  );
   return { ...view, shown: [], sightings: held, partial: !isLevel };
 }

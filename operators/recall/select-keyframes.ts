@@ -7,7 +7,7 @@ const MAX_LOOKS: number = 3;
 /** A keyframe within this many points of the best is as likely to show the thing. */
 const SAME_THING_POINTS: number = 1.2;
 /** A neighbour within this many points, and this long, still belongs to the same happening. */
-const SAME_HAPPENING_POINTS: number = 3;
+export const SAME_HAPPENING_POINTS: number = 3;
 const SAME_HAPPENING_MS: number = 7000;
 /** Bounds the walk to the end of a happening. */
 const MAX_WALK_KEYFRAMES: number = 256;

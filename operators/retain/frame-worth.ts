@@ -19,6 +19,7 @@ export class FrameWorths {
   /** `notes` are of the frames held, oldest first, and then of one new frame. */
   of(notes: readonly NumberedNote[]): Float32Array {
     const held = new Set(notes.map(({ frame }) => frame));
+    const lastPlaces = new Map(notes.map(({ eventId }, place) => [eventId, place]));
     const newest = notes.at(-1) as NumberedNote;
     const successors = notes.map((note, place) => {
       const known = this.successors.get(note.frame);
@@ -30,7 +31,7 @@ export class FrameWorths {
       const { cosine } = successors[place] as Successor;
       const superseded = Math.max(0, (cosine - SAME_SCENE_COSINE) / (1 - SAME_SCENE_COSINE));
       // An event's last frame shows how things were left.
-      const endsEvent = notes[place + 1]?.eventId !== note.eventId;
+      const endsEvent = lastPlaces.get(note.eventId) === place;
       const novelty = endsEvent ? 1 : 0.5 + 0.3 * Math.min(1, note.novelty / FULL_NOVELTY);
       const youth = (1 + (newest.frame - note.frame) / AGEING_FRAMES) ** -0.5;
       return Math.max(LEAST_FACTOR, 1 - superseded) * novelty * youth;

@@ -6,6 +6,7 @@ import type { Policy } from "./policy.ts";
 export interface CacheUse {
   frames: HeldFrame[];
   tokens: number;
+  /** The most that it has held, recalled blocks included: memory once used is kept. */
   ramBytes: number;
 }
 
@@ -37,7 +38,7 @@ export interface StreamDecoder extends LanguageModel {
   /** The question's mean layer-0 key, of length 1, and the sum of each held frame's. */
   probe(question: string): Promise<{ questionKey: Float32Array; keySums: Float32Array[] }>;
   /** Shows these frames of the cache, or all, and these offloaded blocks. */
-  openView(frames: readonly number[] | undefined, blocks: readonly Uint8Array[]): Promise<void>;
+  openView(frames: readonly number[] | undefined, blocks: readonly Uint8Array[]): Promise<CacheUse>;
   saveState(): Promise<{ state: Uint8Array; layers: number }>;
   saveLayer(layer: number): Promise<CacheLayer>;
   restoreState(state: Uint8Array): Promise<void>;

@@ -49,6 +49,7 @@ const ANSWER_RESERVE_MS: number = 3000;
 export class StreamKeeper implements AsyncDisposable {
   private own: OpenStream | undefined;
   private savedFrame: number = 0;
+  private isStopping: boolean = false;
   private lastTurn: Promise<void> = Promise.resolve();
 
   constructor(private readonly context: KeeperContext) {}
@@ -94,7 +95,7 @@ export class StreamKeeper implements AsyncDisposable {
       if (own.latestMs > untilMs || !unread.every(isKnown)) past = await this.openScratch(own.settings);
       const stream = past?.stream ?? own;
       this.passOverOldest(stream, end);
-      while (stream.nextFrame < end && leftMs() > ANSWER_RESERVE_MS) {
+      while (stream.nextFrame < end && leftMs() > ANSWER_RESERVE_MS && !this.isStopping) {
         if (isKnown(stream.nextFrame)) await this.readNext(stream);
         else stream.nextFrame++;
       }
@@ -104,6 +105,11 @@ export class StreamKeeper implements AsyncDisposable {
       await release();
       throw error;
     }
+  }
+
+  /** From now on, questions are answered from what has been read. */
+  stopCatchingUp(): void {
+    this.isStopping = true;
   }
 
   report(): StreamReport | undefined {
@@ -162,56 +168,55 @@ export class StreamKeeper implements AsyncDisposable {
 
   private async openOwn(): Promise<OpenStream> {
     const { storage, wanted, defaults, models, writer, model } = this.context;
-    using save = storage.openSave();
+    using save = await this.unlessDamaged(async () => storage.openSave());
     const settings: StreamSettings = {
       policy: wanted.policy ?? save?.saved.policy ?? defaults.policy,
       budgetTokens: wanted.budgetTokens ?? save?.saved.budgetTokens ?? defaults.budgetTokens,
       offloadBytes: wanted.offloadBytes,
     };
     const restored = save && (await this.restore(settings, save));
-    this.savedFrame = restored?.nextFrame ?? 0;
-    if (restored) return holding(restored);
+    this.savedFrame = restored?.stream.nextFrame ?? 0;
+    if (restored) return restored;
     if (!writer) return this.openScratch(settings);
-    // Opened first, so that settings that are refused cost the store nothing.
+    // Opened before the store is touched, so that settings that are refused cost it nothing.
     const fresh = await StreamMemory.open(settings, models, storage);
     this.passOverOldest(fresh, this.context.memory.frameCount());
     this.savedFrame = fresh.nextFrame;
-    await storage.clear();
-    await fresh.saveTo(storage, model);
+    await fresh.saveTo(storage, model, true);
     return holding(fresh);
   }
 
-  private async restore(settings: StreamSettings, save: OpenSave): Promise<StreamMemory | undefined> {
-    const { storage, models, writer, model, warn } = this.context;
+  private async restore(settings: StreamSettings, save: OpenSave): Promise<OpenStream | undefined> {
+    const { storage, models, writer, model, openScratchShelf, warn } = this.context;
     const { saved } = save;
-    const isSame =
-      JSON.stringify([saved.model, saved.policy, saved.budgetTokens]) ===
-      JSON.stringify([model, settings.policy, settings.budgetTokens]);
-    let cause = `was made with another model, policy or budget (${saved.policy.name}, ${saved.budgetTokens} tokens)`;
-    try {
-      if (isSame)
-        return await StreamMemory.open(settings, models, writer ? storage : readOnly(storage), save);
-    } catch (error) {
-      if (error instanceof ModelsGoneError) throw error;
-      cause = `is damaged (${error instanceof Error ? error.message : error})`;
+    const recipeOf = ({ policy, budgetTokens }: Omit<StreamSettings, "offloadBytes">): string =>
+      JSON.stringify({ ...policy, name: "", budgetTokens });
+    if (saved.model !== model || recipeOf(saved) !== recipeOf(settings)) {
+      warn(
+        `the saved stream has another model, policy or budget (${saved.policy.name}, ${saved.budgetTokens} tokens), so a new one is read from the keyframes`,
+      );
+      return undefined;
     }
-    warn(`the saved stream ${cause}, so a new one is read from the keyframes`);
-    return undefined;
+    return this.unlessDamaged(async () =>
+      writer
+        ? holding(await StreamMemory.open(settings, models, storage, save))
+        : StreamMemory.openOnScratch(settings, models, openScratchShelf, { save, shelf: storage }),
+    );
+  }
+
+  private unlessDamaged<Result>(read: () => Promise<Result>): Promise<Result | undefined> {
+    return read().catch((error: Error) => {
+      if (error instanceof ModelsGoneError) throw error;
+      this.context.warn(
+        `the saved stream is damaged (${error.message}), so a new one is read from the keyframes`,
+      );
+      return undefined;
+    });
   }
 
   private openScratch(settings: StreamSettings): Promise<OpenStream> {
     return StreamMemory.openOnScratch(settings, this.context.models, this.context.openScratchShelf);
   }
-}
-
-/** What a reader's copy of the stream offloads, the writer's own stream shelves too. */
-function readOnly(shelf: Shelf): Shelf {
-  return {
-    put: async (): Promise<void> => {},
-    index: shelf.index.bind(shelf),
-    block: shelf.block.bind(shelf),
-    bytes: shelf.bytes.bind(shelf),
-  };
 }
 
 /** The describer's visual tokens and the search's vectors. Any that the store lacks are made without waiting for a turn. */

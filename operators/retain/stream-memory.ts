@@ -10,7 +10,14 @@ import type { Retrieval, StreamSettings } from "./policy.ts";
 import { NO_HISTORY, type PruningHistory, pruneInput } from "./prune-input.ts";
 import type { CacheLayer, CacheUse, StepTimes, StreamDecoder, StreamModel } from "./stream-decoder.ts";
 import type { StreamFrame } from "./stream-frame.ts";
-import type { OpenSave, SavedStream, Shelf, ShelvedFrame, StreamStorage } from "./stream-storage.ts";
+import {
+  type OpenSave,
+  type SavedStream,
+  type Shelf,
+  type ShelvedFrame,
+  type StreamStorage,
+  shelfOver,
+} from "./stream-storage.ts";
 
 export type StreamModels = StreamModel & SearchEncoders;
 
@@ -81,10 +88,12 @@ export class StreamMemory implements AsyncDisposable {
     settings: StreamSettings,
     models: StreamModels,
     openShelf: () => Promise<Shelf & AsyncDisposable>,
+    stored?: { save: OpenSave; shelf: Shelf },
   ): Promise<OpenStream> {
     const shelf = await openShelf();
     try {
-      return holding(await StreamMemory.open(settings, models, shelf), shelf);
+      const both = stored ? shelfOver(stored.shelf, shelf) : shelf;
+      return holding(await StreamMemory.open(settings, models, both, stored?.save), shelf);
     } catch (error) {
       await shelf[Symbol.asyncDispose]();
       throw error;
@@ -123,7 +132,7 @@ export class StreamMemory implements AsyncDisposable {
   async viewFor(question: string): Promise<StreamView> {
     const { retrieve } = this.settings.policy;
     if (!retrieve) {
-      await this.decoder.openView(undefined, []);
+      this.cache = await this.decoder.openView(undefined, []);
       return this.viewOn([...this.notes.values()]);
     }
     const isAlwaysSeen = ({ region }: HeldFrame): boolean =>
@@ -131,7 +140,7 @@ export class StreamMemory implements AsyncDisposable {
     const always = this.cache.frames.filter(isAlwaysSeen).map(({ frame }) => frame);
     const picked = await this.retrieve(question, retrieve, new Set(always));
     const frames = [...always, ...picked.map(({ frame }) => frame)];
-    await this.decoder.openView(
+    this.cache = await this.decoder.openView(
       frames.filter((frame) => this.notes.has(frame)),
       frames.flatMap((frame) => (this.notes.has(frame) ? [] : (this.shelf.block(frame) ?? []))),
     );
@@ -143,7 +152,7 @@ export class StreamMemory implements AsyncDisposable {
     return { frames: frames.length, tokens, ramBytes, diskBytes: this.shelf.bytes() };
   }
 
-  async saveTo(storage: StreamStorage, model: string): Promise<void> {
+  async saveTo(storage: StreamStorage, model: string, isNew: boolean = false): Promise<void> {
     const { policy, budgetTokens } = this.settings;
     const { nextFrame, latestMs, pruning } = this;
     const notes = [...this.notes.values()];
@@ -151,7 +160,7 @@ export class StreamMemory implements AsyncDisposable {
       ...{ model, policy, budgetTokens, nextFrame, latestMs, notes, pruning },
       ...(await this.decoder.saveState()),
     };
-    await storage.save(saved, (layer): Promise<CacheLayer> => this.decoder.saveLayer(layer));
+    await storage.save(saved, (layer): Promise<CacheLayer> => this.decoder.saveLayer(layer), isNew);
   }
 
   [Symbol.asyncDispose](): Promise<void> {

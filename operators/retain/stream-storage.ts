@@ -42,9 +42,21 @@ export interface OpenSave extends Disposable {
 }
 
 export interface StreamStorage extends Shelf {
+  /** Throws if there is one that cannot be read. */
   openSave(): OpenSave | undefined;
-  /** The last save stands until this one is whole. */
-  save(saved: SavedStream, layerAt: (layer: number) => Promise<CacheLayer>): Promise<void>;
-  /** Deletes the save and every offloaded frame. */
-  clear(): Promise<void>;
+  /** The last save stands until this one is whole. A new stream's save then empties the shelf, in the same commit. */
+  save(saved: SavedStream, layerAt: (layer: number) => Promise<CacheLayer>, isNew?: boolean): Promise<void>;
+}
+
+/** Reads both shelves, and writes only to `own`. For a reader whose copy of the stream is ahead of the writer's. */
+export function shelfOver(stored: Shelf, own: Shelf): Shelf {
+  return {
+    put: own.put.bind(own),
+    index: (): ShelvedFrame[] => {
+      const byFrame = new Map([...stored.index(), ...own.index()].map((shelved) => [shelved.frame, shelved]));
+      return [...byFrame.values()].sort((a, b) => a.frame - b.frame);
+    },
+    block: (frame: number): Uint8Array | undefined => own.block(frame) ?? stored.block(frame),
+    bytes: (): number => stored.bytes() + own.bytes(),
+  };
 }

@@ -65,7 +65,7 @@ export class PolicyBench {
         const { prefillMs, policyMs } = await addNext();
         // Numbering the slots is the cache's work, though the prefill waits for it.
         const beganAtMs = performance.now();
-        context.cache.layout(frameTokens());
+        if (policy.frameContext === "cache") context.cache.layout(frameTokens());
         const layoutMs = performance.now() - beganAtMs;
         steps.push({ prefillMs: prefillMs - layoutMs, policyMs: policyMs + layoutMs });
       }

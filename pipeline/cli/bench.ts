@@ -105,13 +105,14 @@ function printResults(results: readonly PolicyFigures[], lengths: number): void 
       both(({ prefillMs }) => prefillMs.toFixed(0)),
       both(({ policyMs }) => policyMs.toFixed(1)),
       both(({ policyMs, prefillMs }) => `${((100 * policyMs) / prefillMs).toFixed(1)}%`),
+      both(({ cacheBytes }) => (cacheBytes / 1e6).toFixed(0)),
       both(({ residentBytes }) => (residentBytes / 1e6).toFixed(0)),
       ...(peer ? [against(peer.gatherMs), against(peer.inPlaceMs)] : []),
     ];
   };
   const peerHeads = results.some(({ peer }) => peer) ? ["PyTorch ms", "PyTorch in place, ms"] : [];
   printTable([
-    [`At 1x / ${lengths}x`, "Prefill ms", "Policy ms", "Of prefill", "RAM MB", ...peerHeads],
+    [`At 1x / ${lengths}x`, "Prefill ms", "Policy ms", "Of prefill", "Cache MB", "Process MB", ...peerHeads],
     ...results.map(rowOf),
   ]);
 }

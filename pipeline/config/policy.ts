@@ -10,8 +10,6 @@ import { POLICY_SHAPE, type PolicyFields, parsePolicyFields } from "./policy-sch
 import type { Config } from "./schema.ts";
 import { isSection, readSettingsFile, type Section } from "./settings-file.ts";
 
-export { checkBudget } from "./budget.ts";
-
 export interface ResolvedPolicy {
   policy: Policy;
   /** An EgoStream config has one. It may be over the limit, which `checkBudget` reports. */

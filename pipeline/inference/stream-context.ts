@@ -1,5 +1,4 @@
 /** The stream's native cache, and the decoder's steps over it. */
-import { MAX_POSITIONS } from "../../models/builders/llama.ts";
 import { fromHalves } from "../../models/weights/half.ts";
 import { type FreshKv, type KvBlock, type Prefill, StreamCache, TOKEN_KINDS } from "../../native/index.ts";
 import { range, toUnitLength } from "../../operators/maths.ts";
@@ -13,7 +12,7 @@ import type {
   StepTimes,
   StreamDecoder,
 } from "../../operators/retain/stream-decoder.ts";
-import { checkBudget } from "../config/policy.ts";
+import { checkBudget, QUESTION_TOKENS } from "../config/budget.ts";
 import { InputError } from "../errors.ts";
 import { openingTokens, turnTokens } from "./chat-template.ts";
 import { Conversation } from "./conversation.ts";
@@ -28,12 +27,11 @@ export interface StreamParts {
   pictureTokenCount: number;
 }
 
-/** Fits the longest request in English, and its reply. */
-const QUESTION_TOKENS: number = 1536;
 const PROBE_TOKENS: number = 160;
 
 export class StreamContext implements StreamDecoder {
   readonly cache: StreamCache;
+  private ramBytes: number = 0;
   private view: Conversation | undefined;
 
   constructor(
@@ -50,14 +48,6 @@ export class StreamContext implements StreamDecoder {
     checkBudget(policy, budgetTokens, promptTokens, maxFrameTokens);
     const offloads = steps.some((step) => step.kind === "offload");
     const viewTokens = QUESTION_TOKENS + (offloads ? (retrieve?.maxTokens ?? budgetTokens) : 0);
-    const headRatio = steps.find((step) => step.kind === "heads")?.maxHeadRatio ?? 1;
-    const positions =
-      Math.ceil(budgetTokens * headRatio) + QUESTION_TOKENS + (offloads ? (retrieve?.maxTokens ?? 0) : 0);
-    if (positions > MAX_POSITIONS) {
-      throw new InputError(
-        `${policy.name} with a budget of ${budgetTokens} tokens may need ${positions} positions, and the decoder has ${MAX_POSITIONS}: lower the budget`,
-      );
-    }
     const { layers, kvHeads, headDim } = decoder.shape;
     const { bytesPerValue } = decoder;
     this.cache = new StreamCache(
@@ -104,8 +94,8 @@ export class StreamContext implements StreamDecoder {
 
   async use(): Promise<CacheUse> {
     const { cache } = this;
-    const ramBytes = 2 * this.parts.decoder.shape.layers * cache.keys(0).length;
-    return { frames: cache.frames(), tokens: cache.tokens, ramBytes };
+    this.ramBytes = Math.max(this.ramBytes, 2 * this.parts.decoder.shape.layers * cache.keys(0).length);
+    return { frames: cache.frames(), tokens: cache.tokens, ramBytes: this.ramBytes };
   }
 
   async probe(question: string): Promise<{ questionKey: Float32Array; keySums: Float32Array[] }> {
@@ -128,11 +118,12 @@ export class StreamContext implements StreamDecoder {
     return { questionKey: toUnitLength(total), keySums: rowsOf(this.cache.keySums()) };
   }
 
-  async openView(frames: readonly number[] | undefined, blocks: readonly Uint8Array[]): Promise<void> {
+  async openView(frames: readonly number[] | undefined, blocks: readonly Uint8Array[]): Promise<CacheUse> {
     this.closeView();
     this.cache.openView(frames, blocks);
     const context = new DecoderContext(this.parts.decoder, new ViewCache(this.cache));
     this.view = new Conversation(context, this.parts.codec, "\n\n");
+    return this.use();
   }
 
   conversation(): Conversation {

@@ -77,14 +77,16 @@ export class StreamStore implements StreamStorage {
   openSave(): OpenSave | undefined {
     const { root, meta, streamLayers } = this.tables;
     if (!meta.doesExist("stream")) return undefined;
+    const { save, notes, pruning, ...rest } = meta.get("stream") as SaveRow;
+    const saved = {
+      ...rest,
+      notes: notes.map(({ float32Looks, ...note }) => ({ ...note, looks: float32Looks.map(floatsOf) })),
+      pruning: { means: pruning.float32Means.map(floatsOf), frames: pruning.frames },
+    };
+    // The snapshot that the row came from: it is renewed only between turns of the event loop.
     const transaction = root.useReadTransaction();
-    const { save, notes, pruning, ...rest } = meta.get("stream", { transaction }) as SaveRow;
     return {
-      saved: {
-        ...rest,
-        notes: notes.map(({ float32Looks, ...note }) => ({ ...note, looks: float32Looks.map(floatsOf) })),
-        pruning: { means: pruning.float32Means.map(floatsOf), frames: pruning.frames },
-      },
+      saved,
       layer: (layer: number): CacheLayer => {
         const row = streamLayers.get([save, layer], { transaction });
         if (!row) throw new Error(`layer ${layer} is missing`);
@@ -95,8 +97,13 @@ export class StreamStore implements StreamStorage {
   }
 
   /** A layer at a time, so that it needs no second copy of the cache in RAM. */
-  async save(saved: SavedStream, layerAt: (layer: number) => Promise<CacheLayer>): Promise<void> {
-    const save = ((this.tables.meta.get("stream") as SaveRow | undefined)?.save ?? 0) + 1;
+  async save(
+    saved: SavedStream,
+    layerAt: (layer: number) => Promise<CacheLayer>,
+    isNew: boolean = false,
+  ): Promise<void> {
+    const [[lastSave] = [0]] = this.tables.streamLayers.getKeys({ reverse: true, limit: 1 });
+    const save = lastSave + 1;
     for (let layer = 0; layer < saved.layers; layer++) {
       const row = await layerAt(layer);
       await commit(this.tables, this.folder, ({ streamLayers }) => streamLayers.putSync([save, layer], row));
@@ -107,16 +114,12 @@ export class StreamStore implements StreamStorage {
       notes: saved.notes.map(({ looks, ...note }) => ({ ...note, float32Looks: looks.map(bytesOf) })),
       pruning: { float32Means: saved.pruning.means.map(bytesOf), frames: saved.pruning.frames },
     };
-    await commit(this.tables, this.folder, ({ streamLayers, meta }) => {
+    await commit(this.tables, this.folder, ({ streamLayers, offloadBlocks, offloadIndex, meta }) => {
       meta.putSync("stream", row);
       for (const key of [...streamLayers.getKeys()]) if (key[0] !== save) streamLayers.removeSync(key);
-    });
-  }
-
-  clear(): Promise<void> {
-    return commit(this.tables, this.folder, ({ streamLayers, offloadBlocks, offloadIndex, meta }) => {
-      for (const table of [streamLayers, offloadBlocks, offloadIndex]) table.clearSync();
-      for (const key of ["stream", "offloadBytes"]) meta.removeSync(key);
+      if (!isNew) return;
+      for (const table of [offloadBlocks, offloadIndex]) table.clearSync();
+      meta.removeSync("offloadBytes");
     });
   }
 }

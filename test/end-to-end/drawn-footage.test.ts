@@ -60,7 +60,7 @@ describe("on drawn footage", { timeout: MODEL_TIMEOUT_MS }, () => {
       { status: "error", error: expect.stringContaining("JSON") },
       { data: { evidence: [{ id: events[0].id, end: "2026-03-01T18:00:02.900Z" }] } },
       { data: { partial: true } },
-      { data: { choice: 2, partial: false, evidence: [events[0], events[1]] } },
+      { data: { choice: 2, partial: false, evidence: [events[0]] } },
       { data: { answer: expect.stringMatching(/red/i), evidence: [{ id: events[0].id }] } },
     ]);
 

@@ -46,12 +46,18 @@ export async function playAndAsk(
   onStep: () => void,
 ): Promise<Pass> {
   const pass: Pass = { outcomes: [], prefillMs: [], policyMs: [], peak: { ...run.usage() } };
+  const endStep = (): void => {
+    const usage = run.usage();
+    for (const name of ["tokens", "ramBytes", "diskBytes"] as const)
+      pass.peak[name] = Math.max(pass.peak[name], usage[name]);
+    onStep();
+  };
   const askAllBefore = async (timeMs: number): Promise<void> => {
     for (;;) {
       const asking = askings[pass.outcomes.length];
       if (!asking || asking.atMs >= timeMs) return;
       pass.outcomes.push(await ask(run, asking, orders));
-      onStep();
+      endStep();
     }
   };
   for (const frame of frames) {
@@ -59,10 +65,7 @@ export async function playAndAsk(
     const { prefillMs, policyMs } = await run.add(frame);
     pass.prefillMs.push(rounded(prefillMs, 3));
     pass.policyMs.push(rounded(policyMs, 3));
-    const usage = run.usage();
-    for (const name of ["tokens", "ramBytes", "diskBytes"] as const)
-      pass.peak[name] = Math.max(pass.peak[name], usage[name]);
-    onStep();
+    endStep();
   }
   await askAllBefore(Number.POSITIVE_INFINITY);
   return pass;

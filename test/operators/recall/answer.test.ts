@@ -193,7 +193,7 @@ test.each([
     expected: { partial: false, verdict: { evidence: [{ id: "e1-0" }] } },
   },
   { held: ["k1-1000000"], isLevel: false, expected: { partial: true, verdict: { answer: "Blue." } } },
-  { held: [], isLevel: true, expected: { partial: false, verdict: { found: false } } },
+  { held: ["k1-11000000"], isLevel: true, expected: { partial: false, verdict: { found: false } } },
 ])("the stream answers with only what it holds as evidence: $held, level $isLevel", async (given) => {
   const store = await memory();
   const release = vi.fn(async () => {});

@@ -18,6 +18,9 @@ test("a frame is worth less once superseded, within its event, when less new, an
   expect(firstWorth(note(0, [1, 0]), note(1, [1, 0.1]))).toBeLessThan(alone / 2);
   const within = firstWorth(note(0, [1, 0], "e"), note(1, [0, 1], "e"));
   expect(within).toBeLessThan(alone);
+  expect(
+    firstWorth(note(0, [1, 0], "e"), note(1, [0, 1], "other camera"), note(2, [0, 1], "e")),
+  ).toBeLessThan(within);
   expect(firstWorth(note(0, [1, 0], "e", 0.1), note(1, [0, 1], "e"))).toBeLessThan(within);
   expect(firstWorth(note(0, [1, 0]), note(999, [0, 1]))).toBeLessThan(alone);
 });

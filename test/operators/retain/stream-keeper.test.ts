@@ -45,7 +45,7 @@ async function record(store: StoreWriter, colours: Colour[], startMs = START_MS)
 }
 
 function keeperOf(store: StoreReader, policy: string | undefined, more: Partial<KeeperContext> = {}) {
-  const budgetTokens = policy === undefined ? undefined : 220;
+  const budgetTokens = policy === undefined ? undefined : 280;
   return new StreamKeeper({
     memory: store,
     writer: store instanceof StoreWriter ? store : undefined,
@@ -92,7 +92,7 @@ describe("the stream", { timeout: 180_000 }, () => {
       // It is never closed, so only its first four frames are saved.
       await using second = keeperOf(store, undefined);
       await second.load();
-      expect(second.report()).toMatchObject({ policy, budgetTokens: 220, backlog: 2 });
+      expect(second.report()).toMatchObject({ policy, budgetTokens: 280, backlog: 2 });
       expect(await ask(await catchUp(second))).toEqual(expected);
     },
   );
@@ -113,6 +113,20 @@ describe("the stream", { timeout: 180_000 }, () => {
     await using keeper = keeperOf(await record(await tempStore(), ["Red", "Blue"]), "fifo-sink");
     expect(await ask(keeper, NOW, 0)).toMatchObject({ keyframes: [], isLevel: false });
     expect(await ask(keeper)).toMatchObject({ keyframes: ["k1-0", "k1-1000000"], isLevel: true });
+  });
+
+  test("a reader that is ahead of the writer recalls what it has offloaded itself, unless it is stopping", async () => {
+    const store = await record(await tempStore(), FOOTAGE.slice(0, 4));
+    const policy = resolvePolicy({ extends: "offload", retrieve: { maxTokens: 999 } }).policy;
+    await keeperOf(store, undefined, { wanted: { policy, budgetTokens: 160, offloadBytes: 1e9 } }).load();
+    const warn = vi.fn();
+    const wanted = { policy: { ...policy, name: "renamed" }, offloadBytes: 1e9 };
+    await using reader = keeperOf(store, undefined, { writer: undefined, wanted, warn });
+    expect((await ask(reader)).keyframes).toHaveLength(4);
+    expect(warn).not.toHaveBeenCalled();
+    await record(store, ["Red"], START_MS + 9000);
+    reader.stopCatchingUp();
+    expect((await ask(reader)).isLevel).toBe(false);
   });
 
   test("nothing later bears on a question about an earlier moment, even if it was stored first", async () => {
@@ -140,12 +154,12 @@ describe("the stream", { timeout: 180_000 }, () => {
   });
 
   test("another policy starts again from the keyframes, but a refused budget or a reader changes nothing", async () => {
-    const store = await record(await tempStore(), FOOTAGE.slice(0, 4));
+    const store = await record(await tempStore(), FOOTAGE.slice(0, 5));
     await (await catchUp(keeperOf(store, "offload")))[Symbol.asyncDispose]();
     const shelved = store.streamStore().bytes();
     expect(shelved).toBeGreaterThan(0);
 
-    const tooSmall = keeperOf(store, undefined, { wanted: { budgetTokens: 130, offloadBytes: 1 } });
+    const tooSmall = keeperOf(store, undefined, { wanted: { budgetTokens: 140, offloadBytes: 1 } });
     await expect(tooSmall.load()).rejects.toThrow(InputError);
     await using reader = keeperOf(store, "intra-vn", { writer: undefined });
     expect((await ask(reader)).isLevel).toBe(true);
@@ -153,11 +167,17 @@ describe("the stream", { timeout: 180_000 }, () => {
 
     const warn = vi.fn();
     await using changed = await catchUp(keeperOf(store, "intra-vn", { warn }));
-    expect(warn.mock.calls).toEqual([[expect.stringMatching(/another.*offload, 220 tokens/)]]);
+    expect(warn.mock.calls).toEqual([[expect.stringMatching(/another.*offload, 280 tokens/)]]);
     expect(changed.report()).toMatchObject({ policy: "intra-vn", diskBytes: 0, backlog: 0 });
   });
 
-  test("a damaged save is named, and read again from the keyframes", async () => {
+  test.each([
+    {
+      cause: "layer 7 is missing",
+      damage: (raw: any) => raw.openDB({ name: "streamLayers" }).remove([2, 7]),
+    },
+    { cause: "", damage: (raw: any) => raw.openDB({ name: "meta" }).put("stream", "junk") },
+  ])("a damaged save is named, and read again from the keyframes: $cause", async ({ cause, damage }) => {
     const folder = tempFolder();
     const store = await record(await StoreWriter.open(folder, STAMPS), ["Red", "Blue"]);
     const keeper = await catchUp(keeperOf(store, "fifo-sink"));
@@ -165,14 +185,14 @@ describe("the stream", { timeout: 180_000 }, () => {
     await keeper[Symbol.asyncDispose]();
     await store.close();
     const raw = open({ path: folder, maxDbs: 64 });
-    await raw.openDB({ name: "streamLayers" }).remove([2, 7]);
+    await damage(raw);
     await raw.close();
 
     const reopened = await StoreReader.open(folder, STAMPS);
     const warn = vi.fn();
-    const reading = keeperOf(reopened, undefined, { warn });
+    const reading = keeperOf(reopened, "fifo-sink", { warn });
     expect(await ask(reading)).toEqual(expected);
-    expect(warn.mock.calls).toEqual([[expect.stringContaining("is damaged (layer 7 is missing)")]]);
+    expect(warn.mock.calls).toEqual([[expect.stringContaining(`is damaged (${cause}`)]]);
     await reading[Symbol.asyncDispose]();
     await reopened.close();
   });

@@ -3,8 +3,9 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { PRESETS } from "../../../operators/retain/presets.ts";
+import { checkBudget } from "../../../pipeline/config/budget.ts";
 import { loadConfig } from "../../../pipeline/config/load.ts";
-import { checkBudget, resolvePolicy } from "../../../pipeline/config/policy.ts";
+import { resolvePolicy } from "../../../pipeline/config/policy.ts";
 import { InputError } from "../../../pipeline/errors.ts";
 import { PACKAGE_ROOT } from "../../../pipeline/package-root.ts";
 import { tempFolder } from "../../support/fakes.ts";
@@ -177,4 +178,17 @@ test("any value in any field is refused as bad input, or gives a policy that res
     }),
     { numRuns: 500, seed: 1 },
   );
+});
+
+test.each([
+  ["fifo", 8, /opening prompt has 30/],
+  [{ extends: "episodic", retrieve: { maxTokens: 64 } }, 1024, /can recall 64 tokens, and one block has 67/],
+  [
+    { extends: "offload", retrieve: { blockFrames: 16 } },
+    1024,
+    /can recall 860 tokens, and one block has 1072/,
+  ],
+  ["ada-kv", 15_617, /may need 32770 positions/],
+])("%j is refused with a budget of %i, which it could not work in", (given, budgetTokens, cause) => {
+  expect(() => checkBudget(resolvePolicy(given).policy, budgetTokens, 30, 67)).toThrow(cause);
 });

@@ -148,7 +148,12 @@ describe("the stream's cache under the decoder", { timeout: 180_000 }, () => {
   ])(
     "a frame recalled from a block (int8: $int8) counts as it did in the cache",
     async ({ int8, tolerance }) => {
-      const policy = policyOf({ extends: "offload", recentFrames: 1, steps: [{ kind: "offload", int8 }] });
+      const policy = policyOf({
+        extends: "offload",
+        recentFrames: 1,
+        steps: [{ kind: "offload", int8 }],
+        retrieve: { maxTokens: 64 },
+      });
       const expected = await logitsOf(await streamOf(policy, 999, 2));
       const stream = await streamOf(policy, 100, 1);
       const { offloaded } = await stream.add({
