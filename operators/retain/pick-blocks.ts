@@ -1,5 +1,6 @@
 /** An adaptation of ReKV's retrieval (Di et al., 2025): a question sees the best blocks of frames that fit. */
 import { dot, sum, toUnitLength } from "../maths.ts";
+import type { Retrieval } from "./policy.ts";
 import type { ShelvedFrame } from "./stream-storage.ts";
 
 export type BlockScore = (block: readonly ShelvedFrame[]) => number;
@@ -19,7 +20,7 @@ export function scoreByPictures(query: Float32Array): BlockScore {
 /** `frames` come oldest first. A block that would overshoot is skipped. Of equals, the newer wins. */
 export function pickBlocks(
   frames: readonly ShelvedFrame[],
-  blockFrames: number,
+  { blockFrames, margin }: Pick<Retrieval, "blockFrames" | "margin">,
   maxTokens: number,
   scoreOf: BlockScore,
 ): ShelvedFrame[] {
@@ -30,7 +31,9 @@ export function pickBlocks(
   }
   const picked: ShelvedFrame[] = [];
   let leftTokens = maxTokens;
-  for (const block of blocks.reverse().sort((a, b) => b.score - a.score)) {
+  blocks.reverse().sort((a, b) => b.score - a.score);
+  for (const block of blocks) {
+    if (margin !== null && block.score < (blocks[0]?.score ?? 0) - margin) break;
     const tokens = sum(block.frames.map((frame) => frame.tokens));
     if (tokens > leftTokens) continue;
     picked.push(...block.frames);

@@ -15,6 +15,8 @@ export interface Retrieval {
   by: "keys" | "pictures";
   /** Null for as many as the mutable region may hold. */
   maxTokens: number | null;
+  /** A block whose cosine is further than this below the best is left out, even if it fits. Null for no limit. */
+  margin: number | null;
   /** Neighbouring frames that are scored and taken together. */
   blockFrames: number;
   /** Whether frames still in the cache compete with those on disk. If not, the question does not see them. */

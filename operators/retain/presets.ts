@@ -35,6 +35,7 @@ export const BASE_PRUNING: InputPruning = { keepShare: 0.25, temporalWeight: 0.5
 export const BASE_RETRIEVAL: Retrieval = {
   by: "keys",
   maxTokens: null,
+  margin: null,
   blockFrames: 1,
   includeLive: true,
   keepRecent: true,
@@ -172,6 +173,6 @@ export const PRESETS: readonly Preset[] = [
     keepText: "borders",
     frameContext: "prompt",
     steps: [{ kind: "worth", minTokens: 24, share: 1 }],
-    retrieve: { by: "pictures", maxTokens: 256, blockFrames: 1, includeLive: true, keepRecent: false },
+    retrieve: { ...BASE_RETRIEVAL, by: "pictures", maxTokens: 256, margin: 0.03, keepRecent: false },
   }),
 ];

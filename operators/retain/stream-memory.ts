@@ -179,7 +179,7 @@ export class StreamMemory implements AsyncDisposable {
 
   private async retrieve(
     question: string,
-    { by, blockFrames, maxTokens, includeLive }: Retrieval,
+    { by, maxTokens, includeLive, ...choice }: Retrieval,
     alwaysSeen: ReadonlySet<number>,
   ): Promise<ShelvedFrame[]> {
     const probe = by === "keys" ? await this.decoder.probe(question) : undefined;
@@ -197,7 +197,7 @@ export class StreamMemory implements AsyncDisposable {
       sum(this.cache.frames.filter(isWanted).map(({ tokens }) => tokens));
     const fixedTokens = this.cache.tokens - tokensIn(({ frame }) => !alwaysSeen.has(frame));
     const roomTokens = maxTokens ?? this.settings.budgetTokens - fixedTokens;
-    return pickBlocks([...shelved, ...live], blockFrames, roomTokens, scoreOf);
+    return pickBlocks([...shelved, ...live], choice, roomTokens, scoreOf);
   }
 }
 

@@ -98,6 +98,7 @@ function retrievalOf({ retrieve }: EgoStreamCache, { mutableTokens }: Scale): Re
     maxTokens: retrieve.top_k_tokens === mutableTokens ? null : (retrieve.top_k_tokens ?? null),
     blockFrames: retrieve.block_size_frames,
     includeLive: retrieve.include_live_mutable,
+    margin: null,
     keepRecent: true,
   };
 }

@@ -79,6 +79,7 @@ export const POLICY_SHAPE = {
   retrieve: onlyKeys({
     by: oneOf("value", ["keys", "pictures"]).default(BASE_RETRIEVAL.by),
     maxTokens: tokens.nullable().default(BASE_RETRIEVAL.maxTokens),
+    margin: z.number().min(0).max(2).nullable().default(BASE_RETRIEVAL.margin),
     blockFrames: z.int().min(1).max(MAX_BLOCK_FRAMES).default(BASE_RETRIEVAL.blockFrames),
     includeLive: z.boolean().default(BASE_RETRIEVAL.includeLive),
     keepRecent: z.boolean().default(BASE_RETRIEVAL.keepRecent),

@@ -10,7 +10,7 @@ const frames = [
 ].map((frame, number) => ({ ...frame, frame: number, keyframeId: `k${number}` }));
 
 const picked = (blockFrames: number, maxTokens: number, score = scoreByKeys(unit(1, 0))) =>
-  pickBlocks(frames, blockFrames, maxTokens, score).map(({ frame }) => frame);
+  pickBlocks(frames, { blockFrames, margin: null }, maxTokens, score).map(({ frame }) => frame);
 
 test("takes the best first, the newer of equals, and skips a block that would overshoot", () => {
   expect(picked(1, 10)).toEqual([3]);
@@ -25,4 +25,12 @@ test("scores and takes neighbouring frames as one block", () => {
 
 test("a picture matches as well as its best view", () => {
   expect(picked(1, 40, scoreByPictures(unit(1, 0)))).toEqual([0, 1]);
+});
+
+test("a margin leaves out what matches much worse than the best, though it would fit", () => {
+  const within = (margin: number) =>
+    pickBlocks(frames, { blockFrames: 1, margin }, 100, scoreByPictures(unit(1, 0))).map(
+      ({ frame }) => frame,
+    );
+  expect([0, 0.3, 0.6, 1].map(within)).toEqual([[0], [0, 1], [0, 1, 3], [0, 1, 3, 2]]);
 });

@@ -51,7 +51,14 @@ test("what is left out takes its default", () => {
       { kind: "worth", minTokens: 24, share: 1 },
       { kind: "offload", int8: false },
     ],
-    retrieve: { by: "keys", maxTokens: null, blockFrames: 1, includeLive: true, keepRecent: true },
+    retrieve: {
+      by: "keys",
+      maxTokens: null,
+      margin: null,
+      blockFrames: 1,
+      includeLive: true,
+      keepRecent: true,
+    },
   });
   expect(resolvePolicy({ steps: [{ kind: "heads" }] })).toEqual(resolvePolicy("ada-kv"));
 });
