@@ -120,7 +120,11 @@ function attention(decoder: Decoder, stream: Value, name: string, layer: number)
   const observed = graph.op("Slice", [shares, ...decoder.observedRows, graph.ints([1])]);
   const received = graph.op("ReduceSum", [observed, graph.ints([1])], { keepdims: 0 });
   graph.floatOutput(`attention.${layer}`, received, [kvHeads, "all"]);
-  const mixed = graph.op("MatMul", [shares, graph.transpose(withPast("values", value), [1, 0, 2])]);
+  // This reshape changes nothing, but needs `received`. Without it the runtime leaves every layer's sum until
+  // last, and holds all their shares meanwhile: 1.5 GB at 10,000 tokens.
+  const valueShape = graph.op("Concat", [graph.op("Shape", [received]), graph.ints([headDim])], { axis: 0 });
+  const values = graph.op("Reshape", [graph.transpose(withPast("values", value), [1, 0, 2]), valueShape]);
+  const mixed = graph.op("MatMul", [shares, values]);
   const byToken = graph.transpose(graph.reshape(mixed, [kvHeads, -1, groupWidth]), [1, 0, 2]);
   return linear(graph, graph.reshape(byToken, [1, -1, heads * headDim]), {
     weights: rotateOutputs(rotateInputs(weightsOf("o"), valueBasis), decoder.basis),

@@ -45,6 +45,8 @@ function optionsFor({ provider, threads }: SessionSettings): ort.InferenceSessio
     // Operators that a provider lacks fall to the next one.
     executionProviders: PROVIDERS.slice(PROVIDERS.indexOf(provider)),
     intraOpNumThreads: threads,
+    // A pattern is kept for each shape of input, and is allocated beside the first run's memory, doubling it.
+    enableMemPattern: false,
     // Faults come back as exceptions, and need not be printed too.
     logSeverityLevel: 4,
     // Each session has its own threads, which must not spin while another session runs.
