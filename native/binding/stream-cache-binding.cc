@@ -7,6 +7,7 @@
 #include "binding/exports.h"
 #include "binding/kv-arguments.h"
 #include "binding/stream-arguments.h"
+#include "stream/in-halves.h"
 #include "stream/stream-cache.h"
 
 namespace lookback {
@@ -128,16 +129,23 @@ class StreamCacheBinding : public Napi::ObjectWrap<StreamCacheBinding> {
     const bool perHead = cache_->settings().perHead();
     const size_t heads = shape().kvHeads, biasRows = perHead ? heads : 1;
     std::vector<Napi::Value> positions, biases;
+    std::vector<std::pair<int32_t*, float*>> outputs;
     for (size_t layer = 0; layer < (perHead ? shape().layers : 1); ++layer) {
       auto position = Napi::Int32Array::New(env, columns * heads);
       auto bias = Napi::Float32Array::New(env, biasRows * columns);
-      for (size_t head = 0; head < heads && columns > 0; ++head) {
-        numbering.fill(perHead ? layer * heads + head : 0, position.Data() + head, heads,
-                       bias.Data() + head % biasRows * columns);
-      }
       positions.push_back(position);
       biases.push_back(bias);
+      outputs.emplace_back(position.Data(), bias.Data());
     }
+    inHalves(outputs.size(), [&](Range layers) {
+      for (size_t layer = layers.begin; layer < layers.end; ++layer) {
+        const auto [position, bias] = outputs[layer];
+        for (size_t head = 0; head < heads && columns > 0; ++head) {
+          numbering.fill(perHead ? layer * heads + head : 0, position + head, heads,
+                         bias + head % biasRows * columns);
+        }
+      }
+    });
     const auto same = [](const Napi::Value& value) { return value; };
     auto result = Napi::Object::New(env);
     result.Set("positions", listOut(env, positions, same));

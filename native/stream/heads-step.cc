@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "stream/in-halves.h"
 #include "stream/shortlist.h"
 
 namespace lookback {
@@ -114,17 +115,14 @@ std::vector<size_t> shareBudget(const std::vector<Head>& heads, const Step& step
   return budgets;
 }
 
-}  // namespace
-
-void reduceHeads(Contents& contents, const Step& step, const Attention& attention, size_t budgetTokens) {
+void reduceLayers(Contents& contents, const Step& step, const Attention& attention, size_t meanTokens,
+                  Range layers) {
   const Ledger& ledger = contents.ledger;
-  // Every head has the same sink and recent frames.
-  const size_t pinnedTokens = ledger.tracks[0].size() - ledger.mutableRange(ledger.tracks[0]).size();
   const size_t rowBytes = (attention.slots + attention.prefillTokens) * sizeof(float);
   std::vector<Head> heads(contents.shape().kvHeads);
   std::vector<float> scratch;
 
-  for (size_t layer = 0; layer < contents.shape().layers; ++layer) {
+  for (size_t layer = layers.begin; layer < layers.end; ++layer) {
     const size_t firstTrack = layer * heads.size();
     for (size_t h = 0; h < heads.size(); ++h) {
       const Track& track = ledger.tracks[firstTrack + h];
@@ -133,7 +131,7 @@ void reduceHeads(Contents& contents, const Step& step, const Attention& attentio
       const uint8_t* row = attention.layers[layer].data + h * rowBytes;
       pool(heads[h], row, attention.slots, ledger.lastFrame, step.kernelTokens, scratch);
     }
-    const std::vector<size_t> budgets = shareBudget(heads, step, budgetTokens - pinnedTokens);
+    const std::vector<size_t> budgets = shareBudget(heads, step, meanTokens);
     for (size_t h = 0; h < heads.size(); ++h) {
       const Head& head = heads[h];
       const auto name = [&](size_t, size_t i) { return Candidate{-head.pooled[i], 0, head.range.begin + i}; };
@@ -145,6 +143,17 @@ void reduceHeads(Contents& contents, const Step& step, const Attention& attentio
       contents.evict(firstTrack + h, indices);
     }
   }
+}
+
+}  // namespace
+
+void reduceHeads(Contents& contents, const Step& step, const Attention& attention, size_t budgetTokens) {
+  const Ledger& ledger = contents.ledger;
+  // Every head has the same sink and recent frames.
+  const size_t pinnedTokens = ledger.tracks[0].size() - ledger.mutableRange(ledger.tracks[0]).size();
+  inHalves(contents.shape().layers, [&](Range layers) {
+    reduceLayers(contents, step, attention, budgetTokens - pinnedTokens, layers);
+  });
 }
 
 }  // namespace lookback

@@ -71,7 +71,9 @@ std::vector<SlotMove> Ledger::evict(size_t trackIndex, const std::vector<size_t>
   std::vector<SlotMove> moves;
   for (const size_t index : indices) {
     const Token& token = track[index];
-    if (token.frame != kPromptFrame) --frames[frameIndex(token.frame)].tokens;
+    // Two threads may each be evicting from a track of their own.
+    if (token.frame != kPromptFrame)
+      __atomic_fetch_sub(&frames[frameIndex(token.frame)].tokens, 1, __ATOMIC_RELAXED);
     if (token.slot < survivors) moves.push_back({0, token.slot});
   }
 
