@@ -22,7 +22,7 @@ export function pruneInput(
 ): { tokens: VisualTokens; history: PruningHistory } {
   const width = values.length / scales.length;
   const rowAt = (row: number): Int8Array => values.subarray(row * width, (row + 1) * width);
-  const rows = Array.from(scales, (scale, row) => Float32Array.from(rowAt(row), (value) => value * scale));
+  const rows = Array.from(scales, (scale, row) => scaled(rowAt(row), scale));
   const mean = meanOf(rows);
   const spatial = toUnitLength(mean);
   const temporal = history.frames > 0 ? toUnitLength(meanOf(history.means)) : spatial;
@@ -37,13 +37,22 @@ export function pruneInput(
     .sort((a, b) => (scores[b] as number) - (scores[a] as number))
     .slice(0, keptTokenCount(rows.length, pruning))
     .sort((a, b) => a - b);
+  const keptValues = new Int8Array(kept.length * width);
+  for (const [place, row] of kept.entries()) keptValues.set(rowAt(row), place * width);
   return {
     tokens: {
-      values: Int8Array.from(kept.flatMap((row) => [...rowAt(row)])),
+      values: keptValues,
       scales: Float32Array.from(kept, (row) => scales[row] as number),
     },
     history: withFrame(history, mean, pruning.historyFrames),
   };
+}
+
+/** A loop, as `Float32Array.from` took most of the policy's time. */
+function scaled(row: Int8Array, scale: number): Float32Array {
+  const floats = new Float32Array(row.length);
+  for (let index = 0; index < row.length; index++) floats[index] = (row[index] as number) * scale;
+  return floats;
 }
 
 function withFrame(history: PruningHistory, mean: Float32Array, limit: number | null): PruningHistory {
