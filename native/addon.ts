@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { fileURLToPath } from "node:url";
-import type { HeldFrame, HeldTokens, KvBlock, SlotLayout, StreamShape } from "./stream-cache.ts";
+import type { HeldTokens, KvBlock, SlotLayout, StreamShape } from "./stream-cache.ts";
 import type { CachePolicy } from "./stream-policy.ts";
 
 type FlatImage = [data: Uint8Array, width: number, height: number];
@@ -40,7 +40,8 @@ export interface AddonStreamCache extends Planes {
     attention: readonly Float32Array[] | undefined,
     worths: Float32Array | undefined,
   ): KvBlock[];
-  frames(): HeldFrame[];
+  /** For each frame: its number, time, tokens and region. */
+  frames(): Float64Array;
   keySums(): Float32Array;
   held(layer: number, head: number): HeldTokens;
   openView(frames: readonly number[] | undefined, blocks: readonly Uint8Array[]): void;

@@ -46,13 +46,16 @@ export interface Prefill extends FreshKv {
   worths?: Float32Array | undefined;
 }
 
+const REGIONS = ["sink", "mutable", "recent"] as const;
+const FRAME_COLUMNS: number = 4;
+
 export interface HeldFrame {
   frame: number;
   timeMs: number;
   /** Markers included. With per-head budgets, the mean over all heads, rounded up. */
   tokens: number;
   /** A frame that is partly in the sink counts as "sink". */
-  region: "sink" | "mutable" | "recent";
+  region: (typeof REGIONS)[number];
 }
 
 /** A frame that has left the cache, and that a view can bring back. */
@@ -130,7 +133,16 @@ export class StreamCache {
 
   /** The frames that any head still holds, oldest first, without the opening prompt. */
   frames(): HeldFrame[] {
-    return this.#cache.frames();
+    const table = this.#cache.frames();
+    return Array.from({ length: table.length / FRAME_COLUMNS }, (_, row) => {
+      const cell = (column: number): number => table[row * FRAME_COLUMNS + column] as number;
+      return {
+        frame: cell(0),
+        timeMs: cell(1),
+        tokens: cell(2),
+        region: REGIONS[cell(3)] as HeldFrame["region"],
+      };
+    });
   }
 
   /** `keySum` of each of `frames()`, end to end. Not for per-head budgets. */

@@ -29,14 +29,6 @@ Napi::Array listOut(Napi::Env env, const std::vector<Item>& items, Convert conve
   return list;
 }
 
-Napi::Object frameOut(Napi::Env env, int64_t frame, double timeMs, size_t tokens) {
-  auto object = Napi::Object::New(env);
-  object.Set("frame", static_cast<double>(frame));
-  object.Set("timeMs", timeMs);
-  object.Set("tokens", static_cast<double>(tokens));
-  return object;
-}
-
 Bytes readBytes(const Napi::Value& value, const std::string& name,
                 napi_typedarray_type type = napi_uint8_array) {
   requireTypedArray(value, name, type);
@@ -170,27 +162,30 @@ class StreamCacheBinding : public Napi::ObjectWrap<StreamCacheBinding> {
     if (hasAttention) prefill.attention = readEach(attention, "attention", napi_float32_array);
     if (!info[6].IsUndefined()) prefill.worths = copyIn<float>(info[6], "worths", napi_float32_array);
     return listOut(env, cache_->append(prefill), [&](const Block& block) {
-      Napi::Object object = frameOut(env, block.frame, block.timeMs, block.tokens);
+      auto object = Napi::Object::New(env);
+      object.Set("frame", static_cast<double>(block.frame));
+      object.Set("timeMs", block.timeMs);
+      object.Set("tokens", static_cast<double>(block.tokens));
       object.Set("keySum", copyOut(env, block.keySum));
       object.Set("bytes", copyOut(env, block.bytes));
       return object;
     });
   }
 
+  // A row of numbers for each frame, since making objects here costs more than most policies do.
   Napi::Value frames(Info info) {
     cache_->requireUnreleased();
     const Ledger& ledger = cache_->ledger();
     const size_t sinkEnd = ledger.mutableRange(ledger.tracks[0]).begin;
     const int64_t lastInSink = sinkEnd == 0 ? kNoFrame : ledger.tracks[0][sinkEnd - 1].frame;
     const int64_t firstRecent = ledger.firstRecentFrame();
-    return listOut(info.Env(), std::vector<Frame>(ledger.frames), [&](const Frame& frame) {
-      Napi::Object object =
-          frameOut(info.Env(), frame.number, frame.timeMs, ledger.meanOverTracks(frame.tokens));
-      object.Set("region", frame.number <= lastInSink   ? "sink"
-                           : frame.number < firstRecent ? "mutable"
-                                                        : "recent");
-      return object;
-    });
+    std::vector<double> table;
+    for (const Frame& frame : ledger.frames) {
+      const double region = frame.number <= lastInSink ? 0 : frame.number < firstRecent ? 1 : 2;
+      const double tokens = ledger.meanOverTracks(frame.tokens);
+      table.insert(table.end(), {static_cast<double>(frame.number), frame.timeMs, tokens, region});
+    }
+    return copyOut(info.Env(), table);
   }
 
   Napi::Value keySums(Info info) { return copyOut(info.Env(), cache_->keySums()); }

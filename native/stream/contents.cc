@@ -3,9 +3,25 @@
 #include <algorithm>
 #include <cstring>
 
+#include "stream/in-halves.h"
 #include "stream/numbers.h"
 
 namespace lookback {
+namespace {
+
+// One core cannot fill the memory bus, but a smaller copy does not pay for a thread.
+constexpr size_t kSharedCopyBytes = 1 << 20;
+
+template <typename Copy>
+void copyInPlanes(Range planes, size_t bytesPerPlane, Copy copy) {
+  const auto copyPart = [&](Range part) {
+    for (size_t i = part.begin; i < part.end; ++i) copy(planes.begin + i);
+  };
+  if (planes.size() * bytesPerPlane < kSharedCopyBytes) return copyPart({0, planes.size()});
+  inHalves(planes.size(), copyPart);
+}
+
+}  // namespace
 
 Contents::Contents(const Kernels& kernels, const Settings& settings)
     : kernels(kernels),
@@ -46,12 +62,12 @@ void Contents::add(const FreshKv& fresh, const std::vector<TokenKind>& kinds, in
   for (size_t index = 0; index < ledger.tracks.size(); ++index) {
     Track& track = ledger.tracks[index];
     const Rows rows = rowsOf(index);
-    for (size_t plane = rows.planes.begin; plane < rows.planes.end; ++plane) {
+    copyInPlanes(rows.planes, places.size() * rows.bytes, [&](size_t plane) {
       for (size_t i = 0; i < places.size(); ++i) {
         std::memcpy(storage.at(plane, track.size() + i) + rows.offsetBytes,
                     fresh.plane(plane).data + places[i] * shape().slotBytes() + rows.offsetBytes, rows.bytes);
       }
-    }
+    });
     for (const uint16_t place : places) {
       track.push_back({frame, static_cast<uint32_t>(track.size()), place, kinds[place]});
     }
@@ -79,12 +95,12 @@ void Contents::evict(size_t track, const std::vector<size_t>& indices) {
   const std::vector<SlotMove> moves = ledger.evict(track, indices);
   const size_t survivors = ledger.tracks[track].size();
   const Rows rows = rowsOf(track);
-  for (size_t plane = rows.planes.begin; plane < rows.planes.end; ++plane) {
+  copyInPlanes(rows.planes, moves.size() * rows.bytes, [&](size_t plane) {
     const auto row = [&](size_t slot) { return storage.at(plane, slot) + rows.offsetBytes; };
     for (const auto [from, to] : moves) std::memcpy(row(to), row(from), rows.bytes);
-    if (!perHead_) continue;
+    if (!perHead_) return;
     for (size_t i = 0; i < indices.size(); ++i) std::memset(row(survivors + i), 0, rows.bytes);
-  }
+  });
   if (perHead_) return;
   const size_t width = shape().slotValues();
   for (const auto [from, to] : moves) {

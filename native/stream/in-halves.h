@@ -6,8 +6,8 @@
 
 namespace lookback {
 
-// Calls `work(range)` for each half of 0 to `count`, at the same time. Per-head budgets make 160 tracks to
-// walk in the default model, while the decoder's threads are idle. With no thread to be had, it runs in turn.
+// Calls `work(range)` for each half of 0 to `count`, at the same time. The decoder's threads are idle while a
+// policy runs. With no thread to be had, it runs in turn.
 template <typename Work>
 void inHalves(size_t count, Work work) {
   if (count < 2) return work(Range{0, count});
