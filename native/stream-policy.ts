@@ -1,4 +1,4 @@
-/** What the native policy stage can be told to do. docs/stream.md gives each formula and its authors. */
+/** What the native policy stage can be told to do. docs/policies.md gives each formula and its authors. */
 
 export const PAIR_SCORERS = ["cosine", "pseudo-attention"] as const;
 export const SCORERS = [...PAIR_SCORERS, "value-norm", "sink-attention"] as const;

@@ -19,6 +19,14 @@ Napi::Array sharedBuffers(Napi::Env env, const KvStorage& storage,
   return planes;
 }
 
+std::vector<Bytes> readViews(const std::vector<Napi::Value>& views, const std::string& name,
+                             size_t bytesPerValue) {
+  std::vector<Bytes> blocks;
+  for (const Napi::Value& view : views)
+    blocks.push_back(readView(view, itemName(name, blocks.size()), bytesPerValue));
+  return blocks;
+}
+
 }  // namespace
 
 std::vector<Napi::Value> readLayerList(const Napi::Value& value, const std::string& name) {
@@ -52,12 +60,11 @@ Bytes readView(const Napi::Value& view, const std::string& name, size_t bytesPer
   return {static_cast<const uint8_t*>(data), size};
 }
 
-std::vector<Bytes> readViews(const std::vector<Napi::Value>& views, const std::string& name,
-                             size_t bytesPerValue) {
-  std::vector<Bytes> blocks;
-  for (const Napi::Value& view : views)
-    blocks.push_back(readView(view, itemName(name, blocks.size()), bytesPerValue));
-  return blocks;
+FreshKv readFreshKv(const Napi::Value& keys, const Napi::Value& values, size_t bytesPerValue) {
+  // Reading an array can run getters, so both lists are read before any pointer is taken.
+  const auto keyViews = readLayerList(keys, "keys");
+  const auto valueViews = readLayerList(values, "values");
+  return {readViews(keyViews, "keys", bytesPerValue), readViews(valueViews, "values", bytesPerValue)};
 }
 
 void sharePlanes(Napi::Object owner, const KvStorage& storage) {

@@ -56,13 +56,8 @@ class KvCacheBinding : public Napi::ObjectWrap<KvCacheBinding> {
   }
 
   void append(const Napi::CallbackInfo& info) {
-    guarded(info.Env(), [&] {
-      // Reading an array can run getters, so both lists are read before any pointer is taken.
-      const auto keyViews = readLayerList(info[0], "keys");
-      const auto valueViews = readLayerList(info[1], "values");
-      const size_t width = cache_->storage().shape().bytesPerValue;
-      cache_->append({readViews(keyViews, "keys", width), readViews(valueViews, "values", width)});
-    });
+    guarded(info.Env(),
+            [&] { cache_->append(readFreshKv(info[0], info[1], cache_->storage().shape().bytesPerValue)); });
   }
 
   void truncate(const Napi::CallbackInfo& info) {

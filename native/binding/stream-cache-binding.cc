@@ -98,13 +98,7 @@ class StreamCacheBinding : public Napi::ObjectWrap<StreamCacheBinding> {
 
   const StreamShape& shape() const { return cache_->settings().shape; }
 
-  // Call it after every other list is read.
-  FreshKv readFresh(Info info) const {
-    const auto keys = readLayerList(info[0], "keys");
-    const auto values = readLayerList(info[1], "values");
-    return {readViews(keys, "keys", shape().bytesPerValue),
-            readViews(values, "values", shape().bytesPerValue)};
-  }
+  FreshKv readFresh(Info info) const { return readFreshKv(info[0], info[1], shape().bytesPerValue); }
 
   Napi::Value slots(Info info) { return Napi::Number::New(info.Env(), cache_->slots()); }
   Napi::Value tokens(Info info) { return Napi::Number::New(info.Env(), cache_->ledger().tokens()); }

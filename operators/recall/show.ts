@@ -7,6 +7,11 @@ const COUNT_WORDS: readonly string[] = ["one", "two", "three"];
 /** The model is told only the order of the frames, since code does all work with times. */
 const NOMINAL_GAP_S: number = 3;
 
+export function frameLabel(place: number): string {
+  const clock = new Date(place * NOMINAL_GAP_S * 1000).toISOString().slice(14, 19);
+  return `\nFrame from ${clock}:`;
+}
+
 function inTimeOrder(sightings: readonly Sighting[]): Sighting[] {
   return sightings.toSorted((a, b) => a.keyframe.timeMs - b.keyframe.timeMs);
 }
@@ -20,8 +25,7 @@ export async function showKeyframes(
     `You are provided the following series of ${COUNT_WORDS[sightings.length - 1]} frames from a 0:00:10 [H:MM:SS] video.\n`,
   ];
   for (const [place, { keyframe }] of inTimeOrder(sightings).entries()) {
-    const seconds = `${place * NOMINAL_GAP_S}`.padStart(2, "0");
-    parts.push(`\nFrame from 00:${seconds}:`, await pictureOf(source, keyframe.id, "question"));
+    parts.push(frameLabel(place), await pictureOf(source, keyframe.id, "question"));
   }
   return [...parts, "\n\n"];
 }

@@ -49,3 +49,7 @@ export interface StreamSettings {
 }
 
 export const MAX_BUDGET_TOKENS: number = 30_000;
+
+export function hasOffloadStep({ steps }: Pick<Policy, "steps">): boolean {
+  return steps.some(({ kind }) => kind === "offload");
+}

@@ -1,5 +1,5 @@
 /** An adaptation of STC's pruner (Wang et al., 2025): keeps the tokens least like both this frame and the past. */
-import { cosineDistance, range, toUnitLength } from "../maths.ts";
+import { cosineDistance, range, scaledRows, toUnitLength } from "../maths.ts";
 import type { VisualTokens } from "../models.ts";
 import type { InputPruning } from "./policy.ts";
 
@@ -21,8 +21,7 @@ export function pruneInput(
   history: PruningHistory,
 ): { tokens: VisualTokens; history: PruningHistory } {
   const width = values.length / scales.length;
-  const rowAt = (row: number): Int8Array => values.subarray(row * width, (row + 1) * width);
-  const rows = Array.from(scales, (scale, row) => scaled(rowAt(row), scale));
+  const rows = scaledRows(values, scales);
   const mean = meanOf(rows);
   const spatial = toUnitLength(mean);
   const temporal = history.frames > 0 ? toUnitLength(meanOf(history.means)) : spatial;
@@ -38,7 +37,8 @@ export function pruneInput(
     .slice(0, keptTokenCount(rows.length, pruning))
     .sort((a, b) => a - b);
   const keptValues = new Int8Array(kept.length * width);
-  for (const [place, row] of kept.entries()) keptValues.set(rowAt(row), place * width);
+  for (const [place, row] of kept.entries())
+    keptValues.set(values.subarray(row * width, (row + 1) * width), place * width);
   return {
     tokens: {
       values: keptValues,
@@ -46,13 +46,6 @@ export function pruneInput(
     },
     history: withFrame(history, mean, pruning.historyFrames),
   };
-}
-
-/** A loop, as `Float32Array.from` took most of the policy's time. */
-function scaled(row: Int8Array, scale: number): Float32Array {
-  const floats = new Float32Array(row.length);
-  for (let index = 0; index < row.length; index++) floats[index] = (row[index] as number) * scale;
-  return floats;
 }
 
 function withFrame(history: PruningHistory, mean: Float32Array, limit: number | null): PruningHistory {

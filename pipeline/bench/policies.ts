@@ -1,7 +1,7 @@
 /** Times each policy beside the prefill of the same frames, with the cache just full and again much later. */
 import { type FreshKv, TOKEN_KINDS } from "../../native/index.ts";
 import { median } from "../../operators/maths.ts";
-import type { Policy } from "../../operators/retain/policy.ts";
+import { hasOffloadStep, type Policy } from "../../operators/retain/policy.ts";
 import type { StepTimes } from "../../operators/retain/stream-decoder.ts";
 import type { StreamFrame } from "../../operators/retain/stream-frame.ts";
 import { StreamMemory, type StreamModels } from "../../operators/retain/stream-memory.ts";
@@ -78,7 +78,7 @@ export class PolicyBench {
       };
     };
     const full = await readAfter(() => stream.nextFrame * frameTokens() > budgetTokens);
-    const offloads = policy.steps.some(({ kind }) => kind === "offload");
+    const offloads = hasOffloadStep(policy);
     const job = { ...this.vlm.decoder.shape, policy, frameTokens: frameTokens(), threads };
     const peerTimes = peer && !offloads ? await timePeer(peer, job, context.cache) : null;
     const later = await readAfter(() => stream.nextFrame >= lengths * full.streamFrames - frames);

@@ -1,6 +1,6 @@
 import { availableParallelism, cpus } from "node:os";
 import { type Command, InvalidArgumentError } from "commander";
-import { MAX_BUDGET_TOKENS } from "../../operators/retain/policy.ts";
+import { hasOffloadStep, MAX_BUDGET_TOKENS } from "../../operators/retain/policy.ts";
 import { PRESETS } from "../../operators/retain/presets.ts";
 import type { StreamFrame } from "../../operators/retain/stream-frame.ts";
 import type { BenchSettings, PolicyFigures } from "../bench/policies.ts";
@@ -54,7 +54,7 @@ async function benchPolicies(
   names: readonly string[],
   { tokens: budgetTokens, lengths, frames, peer }: BenchOptions,
 ): Promise<void> {
-  const inMemory = PRESETS.filter(({ steps }) => steps.every(({ kind }) => kind !== "offload"));
+  const inMemory = PRESETS.filter((preset) => !hasOffloadStep(preset));
   const chosen = names.length > 0 ? names : inMemory.map(({ name }) => name);
   const policies = chosen.map((name) => resolvePolicy(name).policy);
   const footage = await readFootage(config);

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { PAIR_SCORERS, type PolicyStep, SCORERS, type Scorer } from "../../native/stream-policy.ts";
-import { MAX_BUDGET_TOKENS, type Policy } from "../../operators/retain/policy.ts";
+import { hasOffloadStep, MAX_BUDGET_TOKENS, type Policy } from "../../operators/retain/policy.ts";
 import { BASE_HEADS, BASE_POLICY, BASE_PRUNING, BASE_RETRIEVAL } from "../../operators/retain/presets.ts";
 import { InputError } from "../errors.ts";
 import { oneOf, onlyKeys, parseOrRefuse, unknownChoice } from "./faults.ts";
@@ -111,7 +111,7 @@ function conflictsIn(fields: PolicyFields): string[] {
     const fault = conflictOf(step, place === fields.steps.length - 1, fields);
     return fault ? [`steps[${place}]: ${fault}`] : [];
   });
-  if (fields.retrieve?.includeLive === false && !fields.steps.some(({ kind }) => kind === "offload"))
+  if (fields.retrieve?.includeLive === false && !hasOffloadStep(fields))
     faults.push("retrieve: with includeLive false and no offload step, there is nothing to retrieve");
   if (fields.frameContext === "prompt" && fields.sink !== "prompt")
     faults.push('frameContext: "prompt" needs the prompt to stay; set sink to "prompt"');

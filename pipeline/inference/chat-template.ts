@@ -1,4 +1,5 @@
 /** SmolVLM2's chat template. */
+import { scaledRows } from "../../operators/maths.ts";
 import type { Prompt, PromptPicture } from "../../operators/models.ts";
 import type { Token } from "./decoder-step.ts";
 import type { TextCodec } from "./tokenizer.ts";
@@ -17,12 +18,9 @@ export function turnTokens(codec: TextCodec, { parts, replyStart }: Prompt, gap:
 }
 
 export function pictureTokens(codec: TextCodec, { id, tokens }: PromptPicture): Token[] {
-  const width = tokens.values.length / tokens.scales.length;
-  const rows = Array.from(tokens.scales, (scale, row) => ({
+  const rows = scaledRows(tokens.values, tokens.scales).map((embedding, row) => ({
     key: `${id}/${row}`,
-    embedding: new Float32Array(tokens.values.subarray(row * width, (row + 1) * width)).map(
-      (value) => value * scale,
-    ),
+    embedding,
   }));
   const border = codec.controlId("<fake_token_around_image>");
   return [border, codec.controlId("<global-img>"), ...rows, border];

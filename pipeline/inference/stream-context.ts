@@ -3,7 +3,7 @@ import { fromHalves } from "../../models/weights/half.ts";
 import { type FreshKv, type KvBlock, type Prefill, StreamCache, TOKEN_KINDS } from "../../native/index.ts";
 import { range, toUnitLength } from "../../operators/maths.ts";
 import type { GenerateOptions, Generation, Prompt } from "../../operators/models.ts";
-import type { Policy } from "../../operators/retain/policy.ts";
+import { hasOffloadStep, type Policy } from "../../operators/retain/policy.ts";
 import { keptTokenCount } from "../../operators/retain/prune-input.ts";
 import type {
   CacheLayer,
@@ -46,8 +46,7 @@ export class StreamContext implements StreamDecoder {
     const maxFrameTokens =
       keptTokenCount(pictureTokenCount, policy.prune) + keptTextTokens(codec, policy.keepText);
     checkBudget(policy, budgetTokens, promptTokens, maxFrameTokens);
-    const offloads = steps.some((step) => step.kind === "offload");
-    const viewTokens = QUESTION_TOKENS + (offloads ? (retrieve?.maxTokens ?? budgetTokens) : 0);
+    const viewTokens = QUESTION_TOKENS + (hasOffloadStep(policy) ? (retrieve?.maxTokens ?? budgetTokens) : 0);
     const { layers, kvHeads, headDim } = decoder.shape;
     const { bytesPerValue } = decoder;
     this.cache = new StreamCache(

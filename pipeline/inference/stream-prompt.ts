@@ -1,6 +1,7 @@
 /** The stream as SmolVLM2 reads it: one endless turn, in the wording that it was trained to read video in. */
 import { TOKEN_KINDS } from "../../native/index.ts";
 import type { VisualTokens } from "../../operators/models.ts";
+import { frameLabel } from "../../operators/recall/show.ts";
 import type { Policy } from "../../operators/retain/policy.ts";
 import { openingTokens, pictureTokens } from "./chat-template.ts";
 import type { Token } from "./decoder-step.ts";
@@ -11,9 +12,6 @@ export interface FramePrompt {
   /** One of TOKEN_KINDS for each. */
   kinds: Uint8Array;
 }
-
-/** The model is told only the order of the frames, since code does all work with times. */
-const NOMINAL_GAP_S: number = 3;
 
 export function streamOpening(codec: TextCodec): number[] {
   return [
@@ -28,9 +26,8 @@ export function framePrompt(
   picture: VisualTokens,
   keepText: Policy["keepText"],
 ): FramePrompt {
-  const clock = new Date((frame * NOMINAL_GAP_S * 1000) % 3_600_000).toISOString().slice(14, 19);
   // A time that no question will see is not worth reading.
-  const label = keepText === "all" ? codec.encode(`\nFrame from ${clock}:`) : [];
+  const label = keepText === "all" ? codec.encode(frameLabel(frame)) : [];
   const tokens = [...label, ...pictureTokens(codec, { id: `${frame}`, tokens: picture })];
   const textKind = keepText === "none" ? TOKEN_KINDS.passing : TOKEN_KINDS.marker;
   const kinds = Uint8Array.from(tokens, (token) =>

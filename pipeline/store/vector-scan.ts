@@ -1,5 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import { quantiseVector, searchVectors } from "../../native/index.ts";
+import { scaledRows } from "../../operators/maths.ts";
 import type { Moment, Tables, VectorRow } from "./database.ts";
 
 export interface VectorHit {
@@ -18,11 +19,7 @@ export function vectorRow(vectors: readonly Float32Array[], eventUs: number, kno
 }
 
 export function vectorsOf({ int8, scales }: VectorRow): Float32Array[] {
-  const values = new Int8Array(int8);
-  const length = values.length / scales.length;
-  return scales.map((scale, row) =>
-    Float32Array.from(values.subarray(row * length, (row + 1) * length), (value) => value * scale),
-  );
+  return scaledRows(new Int8Array(int8), scales);
 }
 
 /** An exact search, straight from the store, so it needs no index in RAM and sees what another process writes. */
