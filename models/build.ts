@@ -3,27 +3,25 @@ import { createReadStream, existsSync } from "node:fs";
 import { copyFile, mkdir, mkdtemp, readdir, rename, rm, stat, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
+import { buildBert } from "./builders/bert.ts";
 import type { BuildJob } from "./builders/builder.ts";
 import { buildDinov2 } from "./builders/dinov2.ts";
 import { buildSiglip } from "./builders/siglip.ts";
 import { buildSmolVlm } from "./builders/smolvlm.ts";
 import { CHECKSUMS_FILE, type ModelPlan } from "./cache.ts";
-import type { HubFile } from "./manifest.ts";
+import type { HubFile, Manifest } from "./manifest.ts";
 
-const BUILDERS = { dinov2: buildDinov2, siglip: buildSiglip, smolvlm: buildSmolVlm } as const;
+const IMAGE_BUILDERS = { dinov2: buildDinov2, siglip: buildSiglip, smolvlm: buildSmolVlm } as const;
 const DRAFT_PREFIX: string = "draft-";
 const ABANDONED_DRAFT_AGE_MS: number = 3_600_000;
 
 /** Builds the graphs from checked source files. Their folder appears whole or not at all. Blocks its thread. */
 export async function buildModel({ manifest, precision, sourceFolder, folder }: ModelPlan): Promise<void> {
-  if (manifest.builder === "onnx" || !manifest.image)
-    throw new Error(`${manifest.name} has nothing to build`);
   await mkdir(dirname(folder), { recursive: true });
   await removeAbandonedDrafts(dirname(folder));
   const draft = await mkdtemp(join(dirname(folder), DRAFT_PREFIX));
   try {
-    const job: BuildJob = { sourceFolder, outputFolder: draft, precision, imagePx: manifest.image.px };
-    BUILDERS[manifest.builder](job);
+    runBuilder(manifest, { sourceFolder, outputFolder: draft, precision, role: manifest.role });
     // With its config and tokenizer beside it, a build no longer needs the download.
     for (const { path } of manifest.source.files.filter((file) => file.path.endsWith(".json"))) {
       await copyFile(join(sourceFolder, path), join(draft, basename(path)));
@@ -37,6 +35,12 @@ export async function buildModel({ manifest, precision, sourceFolder, folder }: 
   } finally {
     await rm(draft, { recursive: true, force: true });
   }
+}
+
+function runBuilder({ name, builder, image }: Manifest, job: BuildJob): void {
+  if (builder === "bert") buildBert(job);
+  else if (builder !== "onnx" && image) IMAGE_BUILDERS[builder]({ ...job, imagePx: image.px });
+  else throw new Error(`${name} has nothing to build`);
 }
 
 async function describeFile(folder: string, path: string): Promise<HubFile> {

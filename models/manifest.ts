@@ -3,8 +3,11 @@ import { z } from "zod";
 export const PRECISIONS = ["int8", "fp16", "fp32"] as const;
 export type Precision = (typeof PRECISIONS)[number];
 
-export const ROLES = ["scene", "vlm", "imageText", "text"] as const;
+export const ROLES = ["scene", "vlm", "imageText", "text", "reranker"] as const;
 export type Role = (typeof ROLES)[number];
+const IMAGE_ROLES: readonly Role[] = ["scene", "vlm", "imageText"];
+
+const BUILDERS = ["dinov2", "siglip", "smolvlm", "bert", "onnx"] as const;
 
 export interface HubFile {
   /** Relative to the repository's root. */
@@ -34,7 +37,7 @@ export interface Manifest {
   /** Roughly what the loaded model takes with int8 weights. */
   ramMb: number;
   /** "onnx" takes the one .onnx file among the source's files as it is. */
-  builder: "dinov2" | "siglip" | "smolvlm" | "onnx";
+  builder: (typeof BUILDERS)[number];
   source: HubSource | { folder: string; files: HubFile[] };
   image?: ImageInput;
 }
@@ -43,7 +46,8 @@ const BUILDERS_BY_ROLE: Readonly<Record<Role, readonly Manifest["builder"][]>> =
   scene: ["dinov2", "onnx"],
   vlm: ["smolvlm"],
   imageText: ["siglip"],
-  text: ["onnx"],
+  text: ["bert", "onnx"],
+  reranker: ["bert", "onnx"],
 };
 
 const relativePath = z.string().regex(/^\w[\w.-]*(\/\w[\w.-]*)*$/, "expected a plain relative path");
@@ -61,7 +65,7 @@ export const manifestSchema: z.ZodType<Manifest> = z
     role: z.enum(ROLES),
     licence: z.string(),
     ramMb: z.number().positive(),
-    builder: z.enum(["dinov2", "siglip", "smolvlm", "onnx"]),
+    builder: z.enum(BUILDERS),
     source: z.union([
       z.strictObject({ repository: relativePath, revision: relativePath, files: filesSchema }),
       z.strictObject({ folder: z.string(), files: filesSchema }),
@@ -72,7 +76,7 @@ export const manifestSchema: z.ZodType<Manifest> = z
     path: ["builder"],
     error: "this builder does not make a model for this role",
   })
-  .refine(({ role, image }) => role === "text" || image, { path: ["image"], error: "missing" })
+  .refine(({ role, image }) => !IMAGE_ROLES.includes(role) || image, { path: ["image"], error: "missing" })
   .refine(({ builder, source }) => builder !== "onnx" || source.files.some(isOnnxFile), {
     path: ["source", "files"],
     error: "expected an .onnx file among them",

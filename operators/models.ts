@@ -56,9 +56,16 @@ export interface SearchEncoders {
   embedPhrase(text: string): Promise<Float32Array>;
   /** Descriptions and questions share another. */
   embedText(text: string, lane: Lane): Promise<Float32Array>;
+  /** As `embedText` for each, whatever the others are. A question goes ahead between two texts. */
+  embedTexts(texts: readonly string[], lane: Lane): Promise<Float32Array[]>;
 }
 
-export interface LargeModels extends VisionLanguageModel, SearchEncoders, StreamModel {
+export interface Reranker {
+  /** How well each passage answers the query, as a logit. A pair is cut to 256 tokens, the passage first. */
+  rerank(query: string, passages: readonly string[]): Promise<number[]>;
+}
+
+export interface LargeModels extends VisionLanguageModel, SearchEncoders, Reranker, StreamModel {
   /** While true, deliberate calls pause before their next step. */
   holdDeliberate(held: boolean): Promise<void>;
   /** Resolves when deliberate work is not held. */

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { DamagedModelError } from "../errors.ts";
-import type { Precision } from "../manifest.ts";
+import type { Precision, Role } from "../manifest.ts";
 import { Graph } from "../onnx/graph.ts";
 
 export interface BuildJob {
@@ -10,6 +10,10 @@ export interface BuildJob {
   sourceFolder: string;
   outputFolder: string;
   precision: Precision;
+  role: Role;
+}
+
+export interface ImageBuildJob extends BuildJob {
   /** The side of the square picture that the model will be given. */
   imagePx: number;
 }

@@ -4,7 +4,7 @@ import { z } from "zod";
 import type { Layer } from "../onnx/linear.ts";
 import { type Matrix, scaleColumns, sliceRows, transpose } from "../weights/matrix.ts";
 import { Safetensors } from "../weights/safetensors.ts";
-import { type BuildJob, readConfig, writeGraph } from "./builder.ts";
+import { type ImageBuildJob, readConfig, writeGraph } from "./builder.ts";
 import {
   type EncoderBlock,
   type EncoderShape,
@@ -29,7 +29,7 @@ const configSchema: z.ZodType<EncoderShape> = z
     gelu: "none",
   }));
 
-export function buildDinov2(job: BuildJob): void {
+export function buildDinov2(job: ImageBuildJob): void {
   const shape = readConfig(job.sourceFolder, configSchema);
   const { width } = shape;
   using file = new Safetensors(join(job.sourceFolder, "model.safetensors"));

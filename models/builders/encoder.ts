@@ -27,6 +27,14 @@ export function readLayer(file: Safetensors, name: string): Required<Layer> {
   return { weights: file.matrix(`${name}.weight`), bias: file.vector(`${name}.bias`) };
 }
 
+/** Layers that read the same input, as one. */
+export function stackLayers(layers: readonly Required<Layer>[]): Required<Layer> {
+  return {
+    weights: stackRows(layers.map((layer) => layer.weights)),
+    bias: joinFloats(layers.map((layer) => layer.bias)),
+  };
+}
+
 export function layerNorm(graph: Graph, input: Value, norm: Required<Layer>, epsilon: number): Value {
   const inputs = [input, graph.floats(norm.weights.data), graph.floats(norm.bias)];
   return graph.op("LayerNormalization", inputs, { epsilon: { float: epsilon } });
@@ -78,11 +86,11 @@ export function encode(
   let stream = tokens;
   for (let layer = 0; layer < shape.layers; layer++) {
     const block = readBlock(layer);
-    const parts = [block.query, block.key, block.value];
-    const projected = linear(graph, layerNorm(graph, stream, block.attentionNorm, shape.epsilon), {
-      weights: stackRows(parts.map((part) => part.weights)),
-      bias: joinFloats(parts.map((part) => part.bias)),
-    });
+    const projected = linear(
+      graph,
+      layerNorm(graph, stream, block.attentionNorm, shape.epsilon),
+      stackLayers([block.query, block.key, block.value]),
+    );
     const [query, key, value] = graph.split(projected, [shape.width, shape.width, shape.width]);
     const attended = linear(graph, attend(graph, query, key, value, shape), block.attentionOut);
     stream = feedForward(graph, graph.op("Add", [stream, attended]), block, shape);

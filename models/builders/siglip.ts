@@ -5,7 +5,7 @@ import type { Graph, Value } from "../onnx/graph.ts";
 import { exactLinear, type Layer, linear } from "../onnx/linear.ts";
 import { affine, sliceRows } from "../weights/matrix.ts";
 import { Safetensors } from "../weights/safetensors.ts";
-import { type BuildJob, readConfig, writeGraph } from "./builder.ts";
+import { type ImageBuildJob, readConfig, writeGraph } from "./builder.ts";
 import {
   attend,
   type EncoderShape,
@@ -35,7 +35,7 @@ export const siglipTowerSchema: z.ZodType<EncoderShape> = z
     gelu: "tanh",
   }));
 
-export function buildSiglip(job: BuildJob): void {
+export function buildSiglip(job: ImageBuildJob): void {
   const schema = z.object({ vision_config: siglipTowerSchema, text_config: siglipTowerSchema });
   const config = readConfig(job.sourceFolder, schema);
   using file = new Safetensors(join(job.sourceFolder, "model.safetensors"));

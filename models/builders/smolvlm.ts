@@ -5,7 +5,7 @@ import type { Graph } from "../onnx/graph.ts";
 import { spikyLinear } from "../onnx/linear.ts";
 import { toHalves } from "../weights/half.ts";
 import { Safetensors } from "../weights/safetensors.ts";
-import { type BuildJob, readConfig, writeGraph } from "./builder.ts";
+import { type ImageBuildJob, readConfig, writeGraph } from "./builder.ts";
 import type { EncoderShape } from "./encoder.ts";
 import { buildLlama, type DecoderShape } from "./llama.ts";
 import { siglipTowerSchema, siglipVision } from "./siglip.ts";
@@ -51,7 +51,7 @@ export function readSmolVlmShape(folder: string): SmolVlmShape {
   return readConfig(folder, configSchema);
 }
 
-export function buildSmolVlm(job: BuildJob): void {
+export function buildSmolVlm(job: ImageBuildJob): void {
   const shape = readSmolVlmShape(job.sourceFolder);
   using file = new Safetensors(join(job.sourceFolder, "model.safetensors"));
   writeGraph(job, "vision", (graph) => buildVision(graph, file, shape, job.imagePx));

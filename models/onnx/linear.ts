@@ -1,3 +1,4 @@
+import { toHalves } from "../weights/half.ts";
 import { identity, type Matrix, transpose } from "../weights/matrix.ts";
 import { quantiseInt8 } from "../weights/quantise.ts";
 import { blockHadamard, rotateInputs } from "../weights/rotation.ts";
@@ -42,6 +43,13 @@ export function spikyLinear(graph: Graph, input: Value, layer: Layer): Value {
   const weights = rotateInputs(layer.weights, spread);
   const product = int8Linear(graph, graph.op("Div", [even, scales]), { weights });
   return addBias(graph, graph.op("Mul", [product, scales]), layer.bias);
+}
+
+/** The rows of an embedding table. An int8 graph keeps the table in fp16, which halves its RAM. */
+export function lookUp(graph: Graph, { rows, columns, data }: Matrix, ids: Value): Value {
+  if (graph.precision !== "int8") return graph.op("Gather", [graph.floats(data, [rows, columns]), ids]);
+  const table = graph.constant("float16", toHalves(data), [rows, columns]);
+  return graph.cast(graph.op("Gather", [table, ids]), "float32");
 }
 
 function int8Linear(graph: Graph, input: Value, { weights, bias }: Layer): Value {

@@ -35,6 +35,10 @@ export class Safetensors implements Disposable {
     }
   }
 
+  has(name: string): boolean {
+    return Object.hasOwn(this.header, name);
+  }
+
   /** The first axis gives the rows; the others are flattened. */
   matrix(name: string): Matrix {
     const entry = entrySchema.safeParse(this.header[name]);

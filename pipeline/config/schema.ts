@@ -52,6 +52,7 @@ export const configSchema = z.strictObject({
       vlm: text.default("smolvlm2-500m"),
       imageText: text.default("siglip-base"),
       text: text.default("minilm-l6"),
+      reranker: text.default("ms-marco-minilm-l6"),
       provider: z.enum(["auto", ...PROVIDERS]).default("auto"),
       precision: z.enum(["auto", ...PRECISIONS]).default("auto"),
       threads: z

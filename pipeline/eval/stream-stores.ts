@@ -5,7 +5,7 @@ import { join } from "node:path";
 import type { Logger } from "pino";
 import { fingerprintOf } from "../../models/cache.ts";
 import type { Config } from "../config/schema.ts";
-import { byRole, modelStamps } from "../inference/manifests.ts";
+import { modelStamps } from "../inference/manifests.ts";
 import { type ModelSetUp, planModels } from "../inference/prepare.ts";
 import { Runtime } from "../runtime.ts";
 import { StoreReader } from "../store/reader.ts";
@@ -34,7 +34,9 @@ export class StreamStores {
   keyOf(videos: readonly string[]): string {
     const { plans } = this.setUp;
     const { capture, reflex } = this.config;
-    const models = byRole((role) => [fingerprintOf(plans[role].manifest), plans[role].precision]);
+    // The reranker only reads a store.
+    const writers = Object.values(plans).filter(({ manifest }) => manifest.role !== "reranker");
+    const models = writers.map(({ manifest, precision }) => [fingerprintOf(manifest), precision]);
     return digestOf([videos.map(videoDigest), models, capture.maxFps, capture.maxEdgePx, reflex]);
   }
 

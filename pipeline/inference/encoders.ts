@@ -5,16 +5,13 @@ import type { ModelPlan } from "../../models/cache.ts";
 import { isOnnxFile } from "../../models/manifest.ts";
 import { normaliseRgb, type RgbImage, resizeRgb } from "../../native/index.ts";
 import { toUnitLength } from "../../operators/maths.ts";
-import { providerForVaryingShapes } from "./providers.ts";
 import { floatTensor, indexTensor, openSession, type SessionSettings } from "./session.ts";
 import { loadTokenizer } from "./tokenizer.ts";
 
 export type ImageEncoder = (image: RgbImage) => Promise<Float32Array>;
 export type TextEncoder = (text: string) => Promise<Float32Array>;
 
-const MAX_SENTENCE_TOKENS: number = 254;
-
-function graphPath({ manifest, folder }: ModelPlan, builtName: string): string {
+export function graphPath({ manifest, folder }: ModelPlan, builtName: string): string {
   const ready = manifest.builder === "onnx" ? manifest.source.files.find(isOnnxFile) : undefined;
   return join(folder, ready?.path ?? `${builtName}.onnx`);
 }
@@ -42,27 +39,5 @@ export async function loadPhraseEncoder(plan: ModelPlan, settings: SessionSettin
     const words = codec.encode(text).slice(0, SIGLIP_TEXT_TOKENS - 1);
     const ids = Array.from({ length: SIGLIP_TEXT_TOKENS }, (_, place) => words[place] ?? endId);
     return toUnitLength(await session.runForFloats({ input_ids: indexTensor(ids, [1, ids.length]) }));
-  };
-}
-
-/** A BERT-style sentence encoder, pooled by the mean of its tokens. */
-export async function loadSentenceEncoder(plan: ModelPlan, settings: SessionSettings): Promise<TextEncoder> {
-  const provider = providerForVaryingShapes(settings.provider);
-  const session = await openSession(graphPath(plan, "text"), { ...settings, provider });
-  const codec = loadTokenizer(plan.folder);
-  return async (text: string): Promise<Float32Array> => {
-    const words = codec.encode(text).slice(0, MAX_SENTENCE_TOKENS);
-    const ids = [codec.controlId("[CLS]"), ...words, codec.controlId("[SEP]")];
-    const shape = [1, ids.length];
-    const states = await session.runForFloats({
-      input_ids: indexTensor(ids, shape),
-      attention_mask: indexTensor(new Array(ids.length).fill(1), shape),
-      token_type_ids: indexTensor(new Array(ids.length).fill(0), shape),
-    });
-    const pooled = new Float32Array(states.length / ids.length);
-    states.forEach((value, index) => {
-      pooled[index % pooled.length] = (pooled[index % pooled.length] as number) + value;
-    });
-    return toUnitLength(pooled);
   };
 }

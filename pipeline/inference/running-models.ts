@@ -59,6 +59,8 @@ export async function startModels(
     embedPicture: large.remote("embedPicture"),
     embedPhrase: large.remote("embedPhrase"),
     embedText: large.remote("embedText"),
+    embedTexts: large.remote("embedTexts"),
+    rerank: large.remote("rerank"),
     see: large.remote("see"),
     generate: large.remote("generate"),
     score: large.remote("score"),
@@ -97,7 +99,7 @@ export function reportOn(role: Role, { plans, provider }: ModelSetUp): ModelRepo
     role,
     name: plans[role].manifest.name,
     precision: plans[role].precision,
-    provider: role === "text" ? varying : provider,
+    provider: role === "text" || role === "reranker" ? varying : provider,
     ...(role === "vlm" ? { decoderProvider: varying } : {}),
   };
 }

@@ -6,7 +6,8 @@ import type { RgbImage } from "../../native/index.ts";
 import { toUnitLength } from "../../operators/maths.ts";
 import type { Lane, LargeModels, SceneEncoder } from "../../operators/models.ts";
 import type { StreamDecoder } from "../../operators/retain/stream-decoder.ts";
-import { loadImageEncoder, loadPhraseEncoder, loadSentenceEncoder } from "./encoders.ts";
+import { loadCrossEncoder, loadSentenceEncoder } from "./bert.ts";
+import { loadImageEncoder, loadPhraseEncoder } from "./encoders.ts";
 import { chooseProvider, type Provider, type ProviderChoice } from "./providers.ts";
 import { probeProvider, type SessionSettings } from "./session.ts";
 import { SmolVlm } from "./smolvlm.ts";
@@ -53,6 +54,7 @@ async function loadLargeModels(plans: ModelPlans, settings: SessionSettings): Pr
   const vlm = await SmolVlm.load(plans.vlm, settings, waitForTurn);
   const encodePicture = await loadImageEncoder(plans.imageText, "image", settings);
   const encodeSentence = await loadSentenceEncoder(plans.text, settings);
+  const scorePair = await loadCrossEncoder(plans.reranker, settings);
   const streams = new Map<number, StreamDecoder>();
   let streamCount = 0;
   return {
@@ -79,6 +81,19 @@ async function loadLargeModels(plans: ModelPlans, settings: SessionSettings): Pr
     embedText: async (text: string, lane: Lane): Promise<Float32Array> => {
       await waitForTurn(lane);
       return encodeSentence(text);
+    },
+    embedTexts: async (texts: readonly string[], lane: Lane): Promise<Float32Array[]> => {
+      const vectors: Float32Array[] = [];
+      for (const text of texts) {
+        await waitForTurn(lane);
+        vectors.push(await encodeSentence(text));
+      }
+      return vectors;
+    },
+    rerank: async (query: string, passages: readonly string[]): Promise<number[]> => {
+      const logits: number[] = [];
+      for (const passage of passages) logits.push(await scorePair(query, passage));
+      return logits;
     },
     holdDeliberate: async (held: boolean): Promise<void> => {
       hold?.release();

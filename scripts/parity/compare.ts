@@ -6,11 +6,8 @@ import { fromHalves } from "../../models/weights/half.ts";
 import { dot, mean, sum, toUnitLength } from "../../operators/maths.ts";
 import type { Prompt } from "../../operators/models.ts";
 import type { Config } from "../../pipeline/config/schema.ts";
-import {
-  loadImageEncoder,
-  loadPhraseEncoder,
-  loadSentenceEncoder,
-} from "../../pipeline/inference/encoders.ts";
+import { loadSentenceEncoder } from "../../pipeline/inference/bert.ts";
+import { loadImageEncoder, loadPhraseEncoder } from "../../pipeline/inference/encoders.ts";
 import { planModels, prepareModel } from "../../pipeline/inference/prepare.ts";
 import { SmolVlm } from "../../pipeline/inference/smolvlm.ts";
 import { decodeJpeg } from "../../pipeline/store/jpeg.ts";

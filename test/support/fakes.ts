@@ -38,18 +38,21 @@ export function unit(...values: number[]) {
 export const TOKENS = { values: Int8Array.of(1, -2, 3, -4), scales: Float32Array.of(0.5, 0.25) };
 
 export function fakeModels(overrides: Partial<LargeModels> = {}): LargeModels {
-  return {
+  const models: LargeModels = {
     see: async () => TOKENS,
     generate: async () => ({ text: " a kettle.", certainty: 0.5, outOfTime: false }),
     score: async (_, replies) => replies.map(() => [-1]),
     embedPicture: async () => unit(1, 0),
     embedPhrase: async () => unit(1, 0),
     embedText: async () => unit(1, 0),
+    embedTexts: (texts, lane) => Promise.all(texts.map((text) => models.embedText(text, lane))),
+    rerank: async (_, passages) => passages.map(() => 0),
     holdDeliberate: async () => {},
     deliberateTurn: async () => {},
     openStream: () => Promise.reject(new Error("no stream")),
     ...overrides,
   };
+  return models;
 }
 
 /** Stores a finished event of 10 s, with one keyframe a second into it. */
