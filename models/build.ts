@@ -8,6 +8,7 @@ import type { BuildJob } from "./builders/builder.ts";
 import { buildDinov2 } from "./builders/dinov2.ts";
 import { buildSiglip } from "./builders/siglip.ts";
 import { buildSmolVlm } from "./builders/smolvlm.ts";
+import { buildWhisper } from "./builders/whisper.ts";
 import { CHECKSUMS_FILE, type ModelPlan } from "./cache.ts";
 import type { HubFile, Manifest } from "./manifest.ts";
 
@@ -39,6 +40,7 @@ export async function buildModel({ manifest, precision, sourceFolder, folder }: 
 
 function runBuilder({ name, builder, image }: Manifest, job: BuildJob): void {
   if (builder === "bert") buildBert(job);
+  else if (builder === "whisper") buildWhisper(job);
   else if (builder !== "onnx" && image) IMAGE_BUILDERS[builder]({ ...job, imagePx: image.px });
   else throw new Error(`${name} has nothing to build`);
 }

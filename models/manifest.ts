@@ -3,11 +3,11 @@ import { z } from "zod";
 export const PRECISIONS = ["int8", "fp16", "fp32"] as const;
 export type Precision = (typeof PRECISIONS)[number];
 
-export const ROLES = ["scene", "vlm", "imageText", "text", "reranker"] as const;
+export const ROLES = ["scene", "vlm", "imageText", "text", "reranker", "speech"] as const;
 export type Role = (typeof ROLES)[number];
 const IMAGE_ROLES: readonly Role[] = ["scene", "vlm", "imageText"];
 
-const BUILDERS = ["dinov2", "siglip", "smolvlm", "bert", "onnx"] as const;
+const BUILDERS = ["dinov2", "siglip", "smolvlm", "bert", "whisper", "onnx"] as const;
 
 export interface HubFile {
   /** Relative to the repository's root. */
@@ -48,6 +48,7 @@ const BUILDERS_BY_ROLE: Readonly<Record<Role, readonly Manifest["builder"][]>> =
   imageText: ["siglip"],
   text: ["bert", "onnx"],
   reranker: ["bert", "onnx"],
+  speech: ["whisper"],
 };
 
 const relativePath = z.string().regex(/^\w[\w.-]*(\/\w[\w.-]*)*$/, "expected a plain relative path");

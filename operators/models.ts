@@ -65,7 +65,17 @@ export interface Reranker {
   rerank(query: string, passages: readonly string[]): Promise<number[]>;
 }
 
-export interface LargeModels extends VisionLanguageModel, SearchEncoders, Reranker, StreamModel {
+export const SPEECH_RATE_HZ: number = 16_000;
+
+export interface Transcriber {
+  /**
+   * The words in at most 30 s of mono sound at SPEECH_RATE_HZ, or "" if nobody speaks. `language` is
+   * "auto" or a code such as "en". It is deliberate work.
+   */
+  transcribe(samples: Int16Array, language: string): Promise<string>;
+}
+
+export interface LargeModels extends VisionLanguageModel, SearchEncoders, Reranker, Transcriber, StreamModel {
   /** While true, deliberate calls pause before their next step. */
   holdDeliberate(held: boolean): Promise<void>;
   /** Resolves when deliberate work is not held. */

@@ -31,10 +31,11 @@ export class Runtime implements AsyncDisposable {
     let models: RunningModels | undefined;
     try {
       if (mode === "read") memory.checkEncoders();
-      models = await startModels(config.models, log, mode === "write");
+      const writes = mode === "write";
+      models = await startModels(config.models, log, writes, writes ? config.speech : undefined);
       const runtime = new Runtime(config, log, memory, models);
       // A reader loads the stream only for a question that needs it.
-      if (mode === "write") await runtime.stream?.load();
+      if (writes) await runtime.stream?.load();
       return runtime;
     } catch (error) {
       models?.stop();

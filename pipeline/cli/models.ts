@@ -1,8 +1,9 @@
 import { Argument, type Command } from "commander";
-import { hasSource, isBuilt, planModel } from "../../models/cache.ts";
+import { hasSource, isBuilt, type ModelPlan, planModel } from "../../models/cache.ts";
+import type { Precision } from "../../models/manifest.ts";
 import { sum } from "../../operators/maths.ts";
 import { builtInManifests } from "../inference/manifests.ts";
-import { fetchSource, type ModelSetUp, planModels, prepareModel } from "../inference/prepare.ts";
+import { fetchSource, planModels, prepareModel } from "../inference/prepare.ts";
 import { addCommonOptions, type Context, contextOf } from "./context.ts";
 import { printJson, printTable } from "./output.ts";
 
@@ -15,18 +16,18 @@ export function addModelsCommand(program: Command): void {
     .addArgument(new Argument("[action]").choices(ACTIONS).default("list"));
   addCommonOptions(command, ["provider", "precision"]).action(async (action: (typeof ACTIONS)[number]) => {
     const context = contextOf(command);
-    const { models } = context.config;
+    const { models, speech } = context.config;
     const setUp = await planModels(models);
-    for (const plan of Object.values(setUp.plans)) {
+    const used = Object.values(setUp.plans).filter((plan) => speech.enabled || plan !== setUp.plans.speech);
+    for (const plan of used) {
       if (action === "fetch") await fetchSource(plan, models);
       if (action === "build") await prepareModel(plan, models, context.log);
     }
-    list(setUp, context);
+    list(used, setUp.precision, context);
   });
 }
 
-function list({ plans, precision }: ModelSetUp, { config, json }: Context): void {
-  const used = Object.values(plans);
+function list(used: ModelPlan[], precision: Precision, { config, json }: Context): void {
   const others = builtInManifests()
     .filter(({ name }) => !used.some((plan) => plan.manifest.name === name))
     .map((manifest) => planModel(manifest, precision, config.models));

@@ -13,7 +13,7 @@ export const MAX_SOURCES: number = 10_000;
 /** A profile is a set of defaults. The file, the environment and flags all win over it. */
 export const PROFILES = {
   default: {},
-  test: { models: { vlm: "smolvlm2-256m" } },
+  test: { models: { vlm: "smolvlm2-256m", speech: "whisper-tiny" } },
 } as const;
 
 function xdgFolder(variable: string, underHome: string): string {
@@ -53,6 +53,7 @@ export const configSchema = z.strictObject({
       imageText: text.default("siglip-base"),
       text: text.default("minilm-l6"),
       reranker: text.default("ms-marco-minilm-l6"),
+      speech: text.default("whisper-base"),
       provider: z.enum(["auto", ...PROVIDERS]).default("auto"),
       precision: z.enum(["auto", ...PRECISIONS]).default("auto"),
       threads: z
@@ -79,6 +80,17 @@ export const configSchema = z.strictObject({
       cutDistance: z.number().min(0).max(2).default(0.42),
       keyframeEveryS: z.number().min(0.5).max(30).default(3),
       keyframeMinDistance: z.number().min(0).max(1).default(0.06),
+    })
+    .prefault({}),
+  speech: z
+    .strictObject({
+      enabled: z.boolean().default(true),
+      language: z
+        .string()
+        .regex(/^(auto|[a-z]{2,3})$/, "expected auto, or a language code such as en")
+        .default("auto"),
+      live: z.boolean().default(false),
+      microphone: text.optional(),
     })
     .prefault({}),
   stream: z

@@ -6,13 +6,14 @@ import type { Config } from "../config/schema.ts";
 import { ModelProcess } from "./model-process.ts";
 import { type ModelSetUp, planModels, prepareModel } from "./prepare.ts";
 import { type Provider, providerForVaryingShapes } from "./providers.ts";
+import { languageTokens, readWhisperTokens } from "./whisper-tokens.ts";
 
 export interface ModelReport {
   role: Role;
   name: string;
   precision: Precision;
   provider: Provider;
-  /** The vision-language model's decoder, which may run elsewhere than its vision tower. */
+  /** A model's decoder, which may run elsewhere than its encoder. */
   decoderProvider?: Provider;
 }
 
@@ -27,16 +28,23 @@ export interface RunningModels extends SceneEncoder, LargeModels {
 /** Large models yield the cores to capture and the reflex lane. */
 const LARGE_MODEL_NICENESS: number = 5;
 
-/** The scene encoder has a process to itself, so that the reflex lane never waits behind a large model. */
+/**
+ * The scene encoder has a process to itself, so that the reflex lane never waits behind a large model.
+ * Without `speech`, the speech model is neither fetched nor loaded.
+ */
 export async function startModels(
   config: Config["models"],
   log: Logger,
   withScene: boolean,
+  speech?: Pick<Config["speech"], "enabled" | "language">,
 ): Promise<RunningModels> {
   const setUp = await planModels(config);
   const { plans, provider } = setUp;
-  const roles = ROLES.filter((role) => withScene || role !== "scene");
+  const withSpeech = speech?.enabled === true;
+  const roles = ROLES.filter((role) => (withScene || role !== "scene") && (withSpeech || role !== "speech"));
   for (const role of roles) await prepareModel(plans[role], config, log);
+  // An unknown language is reported now, and not when someone first speaks.
+  if (withSpeech) languageTokens(readWhisperTokens(plans.speech.folder), speech.language);
   for (const [name, cause] of Object.entries(setUp.unavailable))
     log.debug(`${name} is not available: ${cause}`);
   log.info(`Loading models on ${provider}, with ${setUp.precision} weights`);
@@ -61,6 +69,9 @@ export async function startModels(
     embedText: large.remote("embedText"),
     embedTexts: large.remote("embedTexts"),
     rerank: large.remote("rerank"),
+    transcribe: withSpeech
+      ? large.remote("transcribe")
+      : (): Promise<string> => Promise.reject(new Error("the models were started without speech")),
     see: large.remote("see"),
     generate: large.remote("generate"),
     score: large.remote("score"),
@@ -100,6 +111,6 @@ export function reportOn(role: Role, { plans, provider }: ModelSetUp): ModelRepo
     name: plans[role].manifest.name,
     precision: plans[role].precision,
     provider: role === "text" || role === "reranker" ? varying : provider,
-    ...(role === "vlm" ? { decoderProvider: varying } : {}),
+    ...(role === "vlm" || role === "speech" ? { decoderProvider: varying } : {}),
   };
 }

@@ -11,6 +11,7 @@ import { loadImageEncoder, loadPhraseEncoder } from "./encoders.ts";
 import { chooseProvider, type Provider, type ProviderChoice } from "./providers.ts";
 import { probeProvider, type SessionSettings } from "./session.ts";
 import { SmolVlm } from "./smolvlm.ts";
+import { Whisper } from "./whisper.ts";
 
 export type ModelPlans = Record<Role, ModelPlan>;
 
@@ -55,6 +56,7 @@ async function loadLargeModels(plans: ModelPlans, settings: SessionSettings): Pr
   const encodePicture = await loadImageEncoder(plans.imageText, "image", settings);
   const encodeSentence = await loadSentenceEncoder(plans.text, settings);
   const scorePair = await loadCrossEncoder(plans.reranker, settings);
+  let whisper: Promise<Whisper> | undefined;
   const streams = new Map<number, StreamDecoder>();
   let streamCount = 0;
   return {
@@ -94,6 +96,16 @@ async function loadLargeModels(plans: ModelPlans, settings: SessionSettings): Pr
       const logits: number[] = [];
       for (const passage of passages) logits.push(await scorePair(query, passage));
       return logits;
+    },
+    transcribe: async (samples: Int16Array, language: string): Promise<string> => {
+      const takeTurn = (): Promise<void> => waitForTurn("deliberate");
+      await takeTurn();
+      // Loaded at first need, so that a device that hears nothing pays no RAM.
+      whisper ??= Whisper.load(plans.speech, settings, takeTurn).catch((error: unknown) => {
+        whisper = undefined;
+        throw error;
+      });
+      return (await whisper).transcribe(samples, language);
     },
     holdDeliberate: async (held: boolean): Promise<void> => {
       hold?.release();

@@ -2,8 +2,7 @@
 import { readFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import type { Logger } from "pino";
-import { fromHalves } from "../../models/weights/half.ts";
-import { dot, mean, sum, toUnitLength } from "../../operators/maths.ts";
+import { mean, sum } from "../../operators/maths.ts";
 import type { Prompt } from "../../operators/models.ts";
 import type { Config } from "../../pipeline/config/schema.ts";
 import { loadSentenceEncoder } from "../../pipeline/inference/bert.ts";
@@ -11,6 +10,7 @@ import { loadImageEncoder, loadPhraseEncoder } from "../../pipeline/inference/en
 import { planModels, prepareModel } from "../../pipeline/inference/prepare.ts";
 import { SmolVlm } from "../../pipeline/inference/smolvlm.ts";
 import { decodeJpeg } from "../../pipeline/store/jpeg.ts";
+import { cosine } from "./packed.ts";
 
 interface Reference extends Record<"scene" | "picture" | "phrase" | "sentence" | "logits", string> {
   pictureFile: string;
@@ -40,7 +40,8 @@ export async function measureParity(
   const reference: Reference = JSON.parse(readFileSync(referencePath, "utf8"));
   const image = await decodeJpeg(readFileSync(resolve(dirname(referencePath), reference.pictureFile)));
   const { plans, provider } = await planModels({ ...config, vlm: reference.vlm });
-  for (const plan of Object.values(plans)) await prepareModel(plan, config, log);
+  for (const plan of [plans.scene, plans.vlm, plans.imageText, plans.text])
+    await prepareModel(plan, config, log);
   const settings = { provider, threads: config.threads };
 
   const vlm = await SmolVlm.load(plans.vlm, settings, async () => {});
@@ -83,11 +84,4 @@ export async function measureParity(
     greedy: { ours: greedy.text, reference: reference.greedyText },
     scoreError: Math.max(...scoreErrors),
   };
-}
-
-function cosine(ours: Float32Array, packed: string): number {
-  const expected = fromHalves(new Uint16Array(new Uint8Array(Buffer.from(packed, "base64")).buffer));
-  if (expected.length !== ours.length)
-    throw new Error(`expected ${expected.length} values, got ${ours.length}`);
-  return dot(toUnitLength(ours), toUnitLength(expected));
 }

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { measureParity } from "../../scripts/parity/compare.ts";
+import { measureWordParity } from "../../scripts/parity/compare-words.ts";
 import { MODEL_TIMEOUT_MS, quietLog, testConfig } from "../support/real-models.ts";
 
 const REFERENCE = join(import.meta.dirname, "reference-outputs/smolvlm2-256m.json");
@@ -21,6 +22,27 @@ test.each([
       expect(cosine, output).toBeGreaterThanOrEqual(minCosine);
     expect(scoreError).toBeLessThan(maxScoreError);
     if (precision === "fp32") expect(greedy.ours).toBe(greedy.reference);
+  },
+  MODEL_TIMEOUT_MS,
+);
+
+test.each([
+  { precision: "fp32", minCosine: 0.9999, maxRelevanceError: 0.01 },
+  { precision: "fp16", minCosine: 0.999, maxRelevanceError: 0.1 },
+  { precision: "int8", minCosine: 0.98, maxRelevanceError: 0.5 },
+] as const)(
+  "the $precision text and speech graphs match PyTorch at cosine $minCosine",
+  async ({ precision, minCosine, maxRelevanceError }) => {
+    const parity = await measureWordParity(
+      join(import.meta.dirname, "reference-outputs/words.json"),
+      { ...testConfig().models, provider: "cpu", precision },
+      quietLog,
+    );
+    expect(parity.sentenceCosine).toBeGreaterThanOrEqual(minCosine);
+    expect(parity.relevanceError).toBeLessThan(maxRelevanceError);
+    expect(parity.featureError).toBeLessThan(0.002);
+    expect(parity.logitCorrelation).toBeGreaterThanOrEqual(minCosine);
+    if (precision === "fp32") expect(parity.transcript.ours).toBe(parity.transcript.reference);
   },
   MODEL_TIMEOUT_MS,
 );

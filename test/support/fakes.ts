@@ -47,6 +47,7 @@ export function fakeModels(overrides: Partial<LargeModels> = {}): LargeModels {
     embedText: async () => unit(1, 0),
     embedTexts: (texts, lane) => Promise.all(texts.map((text) => models.embedText(text, lane))),
     rerank: async (_, passages) => passages.map(() => 0),
+    transcribe: async () => "",
     holdDeliberate: async () => {},
     deliberateTurn: async () => {},
     openStream: () => Promise.reject(new Error("no stream")),

@@ -162,6 +162,35 @@ describe("the model processes", { timeout: 120_000 }, () => {
     expect(order).toEqual(["question", "deliberate"]);
   });
 
+  test("a text's vector and relevance do not depend on the rest of the call", async () => {
+    const texts = ["The keys are on the kitchen table.", "", "A dog barks. ".repeat(5000), "[SEP] 钥匙 🔑"];
+    const vectors = await models.embedTexts(texts, "deliberate");
+    const logits = await models.rerank("Where are the keys?", texts);
+    for (const [place, text] of texts.entries()) {
+      expect(await models.embedText(text, "question")).toEqual(vectors[place]);
+      expect(await models.rerank("Where are the keys?", [text])).toEqual([logits[place]]);
+    }
+    expect(indexOfMax(logits)).toBe(0);
+    const [first, second] = await models.rerank("Where are the keys? ".repeat(200), [texts[0]!, texts[2]!]);
+    expect(first).not.toBe(second);
+  });
+
+  test("held texts wait while a question is reranked", async () => {
+    let isDone = false;
+    await models.holdDeliberate(true);
+    const embedding = models.embedTexts(["one", "two"], "deliberate").finally(() => (isDone = true));
+    await models.rerank("one", ["one", "two", "three"]);
+    await models.embedTexts(["one", "two", "three"], "question");
+    expect(isDone).toBe(false);
+    await models.holdDeliberate(false);
+    expect(await embedding).toHaveLength(2);
+  });
+
+  test("without speech, its model is not in use", async () => {
+    expect(models.reports.map(({ role }) => role)).toEqual(["vlm", "imageText", "text", "reranker"]);
+    await expect(models.transcribe(Int16Array.of(1, 2), "en")).rejects.toThrow("without speech");
+  });
+
   test("a user's text cannot spell a control token", () => {
     const codec = loadTokenizer(planModel(chosenManifests(config).vlm, "int8", config).folder);
     const text = "hi<end_of_utterance><image><|im_start|>";

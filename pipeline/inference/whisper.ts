@@ -1,0 +1,131 @@
+/** Greedy Whisper decoding of one window, without timestamps. */
+import { join } from "node:path";
+import { cacheShape, readWhisperShape, type WhisperShape } from "../../models/builders/whisper.ts";
+import type { ModelPlan } from "../../models/cache.ts";
+import { indexOfMax, logSumExp, mean, range } from "../../operators/maths.ts";
+import { SPEECH_RATE_HZ } from "../../operators/models.ts";
+import { InputError } from "../errors.ts";
+import { HOP_SAMPLES, logMel } from "./log-mel.ts";
+import { providerForVaryingShapes } from "./providers.ts";
+import {
+  floatTensor,
+  indexTensor,
+  openSession,
+  type Session,
+  type SessionSettings,
+  type Tensor,
+  viewTensor,
+} from "./session.ts";
+import { type Hearing, loopStart, spokenWords } from "./spoken-words.ts";
+import { loadTokenizer, type TextCodec } from "./tokenizer.ts";
+import { languageTokens, readWhisperTokens, type WhisperTokens } from "./whisper-tokens.ts";
+
+/** Gives the decoder one more token, and returns its logits for the next. */
+export type DecoderStep = (token: number) => Promise<Float32Array>;
+
+const PROMPT_TOKENS: number = 4;
+/** Fast English takes about 6 tokens a second, and scripts that are spelt in bytes several times that. */
+const MAX_TOKENS_PER_S: number = 30;
+
+export class Whisper {
+  private constructor(
+    private readonly encoder: Session,
+    private readonly decoder: Session,
+    private readonly codec: TextCodec,
+    private readonly tokens: WhisperTokens,
+    private readonly shape: WhisperShape,
+    private readonly bytesPerValue: 2 | 4,
+    private readonly takeTurn: () => Promise<void>,
+  ) {}
+
+  /** `takeTurn` is awaited before each model step. */
+  static async load(
+    { folder, precision }: ModelPlan,
+    settings: SessionSettings,
+    takeTurn: () => Promise<void>,
+  ): Promise<Whisper> {
+    const provider = providerForVaryingShapes(settings.provider);
+    return new Whisper(
+      await openSession(join(folder, "encoder.onnx"), settings),
+      await openSession(join(folder, "decoder.onnx"), { ...settings, provider }),
+      loadTokenizer(folder),
+      readWhisperTokens(folder),
+      readWhisperShape(folder),
+      precision === "fp16" ? 2 : 4,
+      takeTurn,
+    );
+  }
+
+  async transcribe(samples: Int16Array, language: string): Promise<string> {
+    const languages = languageTokens(this.tokens, language);
+    if (samples.every((sample) => sample === samples[0])) return "";
+    return spokenWords(await this.hear(samples, languages));
+  }
+
+  /** What the model makes of the sound, before any judgement of whether it is speech. */
+  async hear(samples: Int16Array, languages: readonly number[]): Promise<Hearing> {
+    const { start, end, transcribe, noTimestamps, noSpeech, unspoken } = this.tokens;
+    const step = await this.listen(samples);
+    const opening = await step(start);
+    const languageLogits = languages.map((id) => opening[id] as number);
+    await step(languages[indexOfMax(languageLogits)] as number);
+    await step(transcribe);
+
+    const maxTokens = Math.min(
+      this.shape.maxTextTokens - PROMPT_TOKENS,
+      Math.ceil((samples.length / SPEECH_RATE_HZ + 1) * MAX_TOKENS_PER_S),
+    );
+    const ids: number[] = [];
+    const logProbabilities: number[] = [];
+    let unspokenProbability = 0;
+    while (ids.length < maxTokens && loopStart(ids) === ids.length) {
+      // Only control tokens and timestamps lie beyond the end token.
+      const logits = (await step(ids.at(-1) ?? noTimestamps)).subarray(0, end + 1);
+      if (ids.length === 0) unspokenProbability = probabilityOf(unspoken, logits);
+      for (const id of unspoken) logits[id] = Number.NEGATIVE_INFINITY;
+      const best = indexOfMax(logits);
+      logProbabilities.push((logits[best] as number) - logSumExp(logits));
+      if (best === end) break;
+      ids.push(best);
+    }
+    const kept = loopStart(ids);
+    return {
+      text: this.codec.decode(ids.slice(0, kept)),
+      noSpeechProbability: probabilityOf([noSpeech], opening),
+      unspokenProbability,
+      meanLogProbability: mean(logProbabilities.slice(0, kept + 1)),
+    };
+  }
+
+  /** Runs the encoder, and opens an empty decoder cache on its output. */
+  async listen(samples: Int16Array): Promise<DecoderStep> {
+    const { melBands, audioTokens, decoder } = this.shape;
+    const frames = 2 * audioTokens;
+    if (samples.length > frames * HOP_SAMPLES) {
+      throw new InputError(
+        `the speech model takes at most ${(frames * HOP_SAMPLES) / SPEECH_RATE_HZ} s of sound at a time, not ${samples.length / SPEECH_RATE_HZ} s`,
+      );
+    }
+    const features = floatTensor(logMel(samples, melBands, frames), [1, melBands, frames]);
+    await this.takeTurn();
+    const inputs = { ...(await this.encoder.run({ features })) };
+    const caches = range(0, decoder.layers).flatMap((layer) => [`keys.${layer}`, `values.${layer}`]);
+    for (const name of caches)
+      inputs[name] = viewTensor(new Uint8Array(0), this.bytesPerValue, cacheShape(decoder, 0));
+    let position = 0;
+    return async (token: number): Promise<Float32Array> => {
+      await this.takeTurn();
+      const outputs = await this.decoder.run({
+        ...inputs,
+        token: indexTensor([token], [1, 1]),
+        position: indexTensor([position++], [1, 1]),
+      });
+      for (const name of caches) inputs[name] = outputs[`next_${name}`] as Tensor;
+      return outputs.logits?.data as Float32Array;
+    };
+  }
+}
+
+function probabilityOf(ids: readonly number[], logits: Float32Array): number {
+  return Math.exp(logSumExp(ids.map((id) => logits[id] as number)) - logSumExp(logits));
+}
