@@ -84,7 +84,7 @@ function cueOf(fields: Fields, kind: Line["kind"] | undefined): Cue {
     Object.entries(fields).map(([key, value]) => [key.toLowerCase().replace(/[\s_-]/g, ""), value]),
   );
   const start = timeIn(row, START_KEYS);
-  if (!start) throw new InputError(`expected a "start" time among ${quoted(Object.keys(fields))}`);
+  if (!start) throw new InputError(`expected a "start" time in ${quoted(fields)}`);
   const end = timeIn(row, END_KEYS);
   const duration = end ? undefined : timeIn(row, DURATION_KEYS);
   if (duration?.isAbsolute || (end && end.isAbsolute !== start.isAbsolute)) throw mixedTimes();
@@ -123,7 +123,7 @@ function textIn(row: Row, key: string | undefined): string {
 function partsOf(row: Row, defaultKind: Line["kind"] | undefined): Cue["parts"] {
   const keys = [filledKey(row, TEXT_KEYS) ?? [], [...KINDS.keys()].filter((key) => row.has(key))].flat();
   if (keys.length === 0 && !TEXT_KEYS.some((key) => row.has(key)))
-    throw new InputError(`expected a "text" among ${quoted([...row.keys()])}`);
+    throw new InputError(`expected a "text" beside ${quoted([...row.keys()])}`);
   const speaker = textIn(row, filledKey(row, SPEAKER_KEYS)) || null;
   if (speaker && speaker.length > MAX_SPEAKER_CHARS)
     throw new InputError(`speaker: expected a name of at most ${MAX_SPEAKER_CHARS} characters`);

@@ -14,12 +14,19 @@ export interface JsonRecord {
 /** Between records, also the marks left by joining files: byte-order, record separator and DOS end of file. */
 const FILLER: RegExp = /[\s,\p{Cc}]/u;
 
+/** No line of JSON starts so. The fence comes with text that was copied from a chat or a page. */
+const COMMENT: RegExp = /^\s*(?:\/\/|#|```)/;
+
+export function startsAsJson(saved: string): boolean {
+  return /^\s*(?:$|\{|\[\s*(?:[{\]]|$))/.test(withoutComments(saved));
+}
+
 export function isFields(value: unknown): value is Fields {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 export function jsonRecords(saved: string): JsonRecord[] {
-  const text = saved.split(LINE_BREAK).join("\n");
+  const text = withoutComments(saved);
   const records: JsonRecord[] = [];
   let line = 1;
   let inArray = false;
@@ -45,6 +52,13 @@ export function jsonRecords(saved: string): JsonRecord[] {
   if (inArray)
     throw new InputError(`line ${line}: the array is not closed, so the file may have been cut short`);
   return records;
+}
+
+function withoutComments(saved: string): string {
+  return saved
+    .split(LINE_BREAK)
+    .map((line) => (COMMENT.test(line) ? "" : line))
+    .join("\n");
 }
 
 /** Just past the brace that closes the object, or the end of the text. */

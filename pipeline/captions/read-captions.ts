@@ -1,7 +1,6 @@
 /** Caption files as clips in wall time. Everything is read and checked first, so that nothing is half imported. */
 import { createHash } from "node:crypto";
 import { resolve } from "node:path";
-import type { Line } from "../../operators/lines.ts";
 import { sum } from "../../operators/maths.ts";
 import { InputError } from "../errors.ts";
 import { readTextFile } from "../text-file.ts";
@@ -10,7 +9,7 @@ import { egoLifeClips, egoLifeVideos, isEgoLife } from "./egolife.ts";
 import { within } from "./faults.ts";
 import { captionFilesIn, isFolder } from "./find-files.ts";
 import { jsonCues } from "./json-cues.ts";
-import { jsonRecords } from "./json-records.ts";
+import { jsonRecords, startsAsJson } from "./json-records.ts";
 import { hasTimingLine } from "./subtitle-cues.ts";
 import { subtitleLines } from "./subtitles.ts";
 import { identityOf, tidyLines } from "./tidy-lines.ts";
@@ -117,14 +116,14 @@ function contentOf(text: string, { format: named, kind, startMs }: CaptionOption
     return { format: "egolife", isAbsolute: true, digest: digestOf(identities), clips };
   }
   const { lines: written, isAbsolute, cutsMs } = jsonCues(records, kind);
-  const lines: Line[] = tidyLines(written);
+  const lines = tidyLines(written);
   return { format, isAbsolute, digest: digestOf(lines.map(identityOf)), clips: cutClips(lines, cutsMs) };
 }
 
 /** Extensions are often wrong, so only the content counts. */
 function formatOf(text: string): CaptionFormat {
   if (hasWebVttHeader(text)) return "vtt";
-  if (/^\s*(?:$|\{|\[\s*(?:[{\]]|$))/.test(text)) return "jsonl";
+  if (startsAsJson(text)) return "jsonl";
   if (hasTimingLine(text) || /^\s*\d+[ \t]*[\r\n]/.test(text)) return "srt";
   if (/^\{"/m.test(text)) return "jsonl";
   throw new InputError("line 1: expected captions as JSON lines, SRT, WebVTT or an EgoLife sync file");

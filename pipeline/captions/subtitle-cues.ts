@@ -69,6 +69,9 @@ function filledLines(text: string, isWebVtt: boolean): FileLine[] {
     const line = raw.trim();
     if (line === "" || isTiming(line)) inBlock = false;
     else if (isWebVtt && followsBlank && WEBVTT_BLOCK.test(line)) inBlock = true;
+    // WebVTT keeps the arrow for timing lines, so this is one whose times are both unreadable.
+    else if (isWebVtt && followsBlank && line.includes("-->"))
+      throw missingTiming({ text: line, number: place + 1, followsBlank });
     if (isTiming(line) || (!inBlock && CUE_NUMBER.test(line))) inHeader = false;
     if (line !== "" && !inBlock && !inHeader) lines.push({ text: line, number: place + 1, followsBlank });
     followsBlank = line === "";

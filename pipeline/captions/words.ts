@@ -1,4 +1,5 @@
 /** A cue's text, cleaned so that every saving of it reads the same, and parted from its speaker's name. */
+import { stripVTControlCharacters } from "node:util";
 
 export interface Words {
   speaker: string | null;
@@ -18,7 +19,7 @@ const MAX_NAME_WORDS: number = 4;
 const UNSPACED_CLAUSE: RegExp = /[\p{sc=Han}\p{sc=Hiragana}]{7}/u;
 
 export function plainText(text: string): string {
-  return text
+  return stripVTControlCharacters(text)
     .replace(INVISIBLE, "")
     .replace(/[\s\p{Cc}]+/gu, " ")
     .trim()
