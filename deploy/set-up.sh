@@ -19,6 +19,7 @@ readonly RUN_NEEDS=(
   "gstreamer1.0-plugins-good plugin isomp4"
   "gstreamer1.0-plugins-bad plugin gdp"
   "gstreamer1.0-libav plugin libav"
+  "gstreamer1.0-alsa plugin alsa"
   "mosquitto-clients command mosquitto_pub"
 )
 readonly TEST_NEEDS=(

@@ -1,20 +1,25 @@
+import type { SoundChunk } from "../../operators/hear/sound.ts";
 import { InputError } from "../errors.ts";
 import { findContainerFault } from "./container.ts";
 import { DecoderProcess } from "./decoder-process.ts";
-import { explainFault } from "./faults.ts";
-import { type FrameLimits, type Plan, planCapture } from "./plan.ts";
-import { type CapturedFrame, monotonicUs } from "./protocol.ts";
-import { checkFile, describeSource, type Source } from "./source.ts";
+import { AbsentError, explainFault, NOT_A_RECORDING } from "./faults.ts";
+import { CHUNKS_PER_SECOND, type FrameLimits, type Plan, planCapture, planSound } from "./plan.ts";
+import { type CapturedFrame, monotonicUs, type Piece } from "./protocol.ts";
+import { checkFile, describeSource, type Microphone, type SoundSource, type Source } from "./source.ts";
 
 export type { CapturedFrame };
 
-export interface CaptureOptions extends FrameLimits {
-  /** How long a frame may be overdue before the source counts as stalled. */
+export interface PlayOptions {
+  /** How long a frame or a chunk of sound may be overdue before the source counts as stalled. */
   stallTimeoutMs: number;
   signal: AbortSignal;
+  /** A live source's time zero, from `monotonicUs`. The default is when the capture opens. */
+  originUs?: number | undefined;
 }
 
-export type Capture = AsyncGenerator<CapturedFrame, { durationUs: number }>;
+export interface CaptureOptions extends FrameLimits, PlayOptions {}
+
+export type Capture<Item extends Piece = CapturedFrame> = AsyncGenerator<Item, { durationUs: number }>;
 
 /** GStreamer scans its plugins the first time that it runs. */
 const OPEN_TIMEOUT_MS = 60_000;
@@ -33,66 +38,94 @@ export function captureFrames(source: Source, options: CaptureOptions): Capture 
   return capturePlan(source, planCapture(source, options), options);
 }
 
-/** Like `captureFrames`, for a plan that is already made. */
-export function capturePlan(source: Source, plan: Plan, options: CaptureOptions): Capture {
+/**
+ * The sound of a source, in the same way and on the same clock. A live source keeps its newest minute.
+ * Throws an `AbsentError` if there is none.
+ */
+export function captureSound(source: SoundSource, options: PlayOptions): Capture<SoundChunk> {
+  return capturePlan(source, planSound(source), options);
+}
+
+/** For a plan that is already made, whose medium `Item` must match. */
+export function capturePlan<Item extends Piece = CapturedFrame>(
+  source: Source | Microphone,
+  plan: Plan,
+  options: PlayOptions,
+): Capture<Item> {
   const returned = new AbortController();
-  const capture = run(source, plan, options, returned.signal);
+  const capture = run(source, plan, options, returned.signal) as Capture<Item>;
   // A generator queues return() behind a waiting next(), which in a stall would hold up the teardown.
   const finish = capture.return.bind(capture);
-  capture.return = (value: Parameters<Capture["return"]>[0]): ReturnType<Capture["return"]> => {
+  capture.return = (value: Parameters<Capture["return"]>[0]): ReturnType<Capture<Item>["return"]> => {
     returned.abort();
     return finish(value);
   };
   return capture;
 }
 
-/** Throws an `InputError` unless the file looks whole and its first frame decodes. */
-export async function probeFile(path: string): Promise<void> {
+/** Throws an `InputError` unless the file looks whole and its first frame decodes, or else its first sound. */
+export async function probeFile(path: string, { soundIsEnough = false } = {}): Promise<void> {
   checkFile(path);
   await checkContainer(path);
-  const { signal } = new AbortController();
-  const capture = captureFrames(
-    { kind: "file", path },
-    { maxFps: 1000, maxEdgePx: 64, stallTimeoutMs: 0, signal },
-  );
-  await capture.next();
-  await capture.return({ durationUs: 0 });
+  const source = { kind: "file", path } as const;
+  const options = { stallTimeoutMs: 0, signal: new AbortController().signal };
+  if (await isPresent(captureFrames(source, { ...options, maxFps: 1000, maxEdgePx: 64 }))) return;
+  if (!(await isPresent(captureSound(source, options)))) throw new InputError(`${path}: ${NOT_A_RECORDING}`);
+  if (!soundIsEnough)
+    throw new InputError(`${path}: has sound but no video, and speech is not being remembered`);
 }
 
-async function* run(source: Source, plan: Plan, options: CaptureOptions, returned: AbortSignal): Capture {
-  const { signal, stallTimeoutMs, maxFps } = options;
+async function isPresent(capture: Capture<Piece>): Promise<boolean> {
+  try {
+    await capture.next();
+    await capture.return({ durationUs: 0 });
+    return true;
+  } catch (error) {
+    if (error instanceof AbsentError) return false;
+    throw error;
+  }
+}
+
+async function* run(
+  source: Source | Microphone,
+  plan: Plan,
+  options: PlayOptions,
+  returned: AbortSignal,
+): Capture<Piece> {
+  const { signal, stallTimeoutMs, originUs = monotonicUs() } = options;
   signal.throwIfAborted();
   if (source.kind === "file") checkFile(source.path);
   const name = describeSource(source);
   const patienceMs = Math.max(stallTimeoutMs, source.kind === "file" ? MIN_FILE_TIMEOUT_MS : 0);
-  const frameTimeoutMs = Math.min(patienceMs + 1000 / maxFps, MAX_TIMER_MS);
+  const [noun, perSecond] = plan.medium === "video" ? ["frame", plan.maxFps] : ["sound", CHUNKS_PER_SECOND];
+  const pieceTimeoutMs = Math.min(patienceMs + 1000 / perSecond, MAX_TIMER_MS);
 
-  const openedUs = monotonicUs();
   const decoder = new DecoderProcess();
   const close = (): void => void decoder.close();
   signal.addEventListener("abort", close);
   returned.addEventListener("abort", close);
   try {
     let lastUs: number | undefined;
-    let answer = await decoder.ask({ kind: "open", plan, openedUs }, OPEN_TIMEOUT_MS);
+    let answer = await decoder.ask({ kind: "open", plan, originUs }, OPEN_TIMEOUT_MS);
     if (answer.kind === "timeout") throw new Error(`${name}: did not open in ${OPEN_TIMEOUT_MS / 1000} s`);
-    while (answer.kind === "opened" || answer.kind === "frame") {
-      if (answer.kind === "frame") {
-        lastUs = answer.frame.timeUs;
-        yield answer.frame;
+    while (answer.kind === "opened" || answer.kind === "piece") {
+      if (answer.kind === "piece") {
+        lastUs = answer.piece.timeUs;
+        yield answer.piece;
       }
-      answer = await decoder.ask({ kind: "next" }, frameTimeoutMs);
+      answer = await decoder.ask({ kind: "next" }, pieceTimeoutMs);
     }
 
     signal.throwIfAborted();
     if (answer.kind === "closed") return { durationUs: lastUs ?? 0 };
-    if (answer.kind === "timeout") throw new Error(`${name}: stalled, no frame for ${patienceMs / 1000} s`);
+    if (answer.kind === "timeout") throw new Error(`${name}: stalled, no ${noun} for ${patienceMs / 1000} s`);
     // A cut-off file is the better explanation of whatever the decoder made of it.
     if (source.kind === "file") await checkContainer(source.path);
-    if (answer.kind === "fault") throw explainFault(source, answer.fault);
+    if (answer.kind === "fault") throw explainFault(source, plan.medium, answer.fault);
     if (source.kind !== "file" && source.kind !== "pipeline") throw new Error(`${name}: the stream ended`);
-    if (lastUs === undefined) throw new InputError(`${name}: has no video frames that can be decoded`);
-    return { durationUs: answer.durationUs };
+    if (lastUs !== undefined) return { durationUs: answer.durationUs };
+    if (plan.medium === "sound") throw new AbsentError(`${name}: has no sound`);
+    throw new InputError(`${name}: has no video frames that can be decoded`);
   } finally {
     signal.removeEventListener("abort", close);
     await decoder.close();

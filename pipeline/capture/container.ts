@@ -11,8 +11,10 @@ const CUT_OFF = "is truncated: it ends in the middle of its data";
 const MP4_FIRST_BOXES: ReadonlySet<string> = new Set(["ftyp", "moov", "mdat", "wide", "free"]);
 const MATROSKA_MAGIC = 0x1a45dfa3;
 const MATROSKA_SEGMENT = 0x18538067;
+/** A recorder that cannot seek leaves this size or a larger one. */
+const WAV_UNKNOWN_BYTES: number = 0x7fff0000;
 
-/** Why the file is not a whole video, if its container shows that. */
+/** Why the file is not a whole recording, if its container shows that. */
 export async function findContainerFault(path: string): Promise<string | undefined> {
   const file = await open(path);
   try {
@@ -27,6 +29,7 @@ export async function findContainerFault(path: string): Promise<string | undefin
     if (text.startsWith("\xff\xd8\xff") || text.startsWith("\x89PNG")) return "is a picture, not a video";
     if (MP4_FIRST_BOXES.has(text.slice(4, 8))) return await checkMp4(read, size);
     if (text.startsWith("RIFF") && text.endsWith("AVI ")) return await checkAvi(read, size);
+    if (text.startsWith("RIFF") && text.endsWith("WAVE")) return await checkWav(read, size);
     if (head.readUInt32BE(0) === MATROSKA_MAGIC) return await checkMatroska(read, size);
     return undefined;
   } finally {
@@ -62,6 +65,18 @@ async function checkAvi(read: Read, fileBytes: number): Promise<string | undefin
     offset += 8 + chunkBytes + (chunkBytes % 2);
   }
   return undefined;
+}
+
+async function checkWav(read: Read, fileBytes: number): Promise<string | undefined> {
+  for (let offset = 12, part = 0; offset + 8 <= fileBytes; part++) {
+    if (part === MAX_PARTS) return undefined;
+    const header = await read(offset, 8);
+    const chunkBytes = header.readUInt32LE(4);
+    if (header.toString("latin1", 0, 4) === "data")
+      return chunkBytes < WAV_UNKNOWN_BYTES && offset + 8 + chunkBytes > fileBytes ? CUT_OFF : undefined;
+    offset += 8 + chunkBytes + (chunkBytes % 2);
+  }
+  return CUT_OFF;
 }
 
 /** A segment that was written as a stream declares no size, and may rightly end anywhere. */

@@ -1,21 +1,25 @@
 // The entry point of a decoder process. It plays one source and answers requests from its parent.
 
 import { messageOf } from "../errors.ts";
-import { FrameReader } from "./frame-reader.ts";
+import { frameReading } from "./frame-reader.ts";
 import { Player } from "./gstreamer.ts";
 import type { Reply, Request } from "./protocol.ts";
+import { Relay } from "./relay.ts";
+import { soundReading } from "./sound-reader.ts";
 
 let player: Player | undefined;
-let reader: FrameReader | undefined;
+let relay: Relay | undefined;
 
 async function answer(request: Request): Promise<Reply> {
   if (request.kind === "open") {
-    player = new Player(request.plan);
-    reader = new FrameReader(player, request.plan.maxFps, request.openedUs);
+    const { plan, originUs } = request;
+    player = new Player(plan);
+    const reading = plan.medium === "video" ? frameReading(player, plan.maxFps) : soundReading(player);
+    relay = new Relay(player, reading, originUs);
     return { kind: "opened" };
   }
-  if (!reader) throw new Error("a frame was requested before the source was opened");
-  return reader.take();
+  if (!relay) throw new Error("a piece was requested before the source was opened");
+  return relay.take();
 }
 
 function exit(): void {

@@ -1,8 +1,11 @@
 // Turns GStreamer's errors into one line that names the source, the cause and, where known, the fix.
 
 import { InputError } from "../errors.ts";
+import type { Medium } from "./plan.ts";
 import type { Fault } from "./protocol.ts";
-import { describeSource, type Source } from "./source.ts";
+import { describeSource, type Microphone, type Source } from "./source.ts";
+
+type AnySource = Source | Microphone;
 
 const BASE = "gstreamer1.0-plugins-base";
 const GOOD = "gstreamer1.0-plugins-good";
@@ -10,9 +13,13 @@ const BAD = "gstreamer1.0-plugins-bad";
 const LIBAV = "gstreamer1.0-libav";
 
 const ELEMENT_PACKAGES: readonly [RegExp, string][] = [
-  [/^(appsink|decodebin|videoconvert|videorate|videoscale|videotestsrc)$/, BASE],
+  [
+    /^(appsink|audioconvert|audioresample|audiotestsrc|decodebin|videoconvert|videorate|videoscale|videotestsrc)$/,
+    BASE,
+  ],
   [/^(capssetter|rtspsrc|v4l2src|videoflip)$/, GOOD],
-  [/^gdppay$/, BAD],
+  [/^(audiobuffersplit|gdppay)$/, BAD],
+  [/^alsasrc$/, "gstreamer1.0-alsa"],
   [/^avdec_/, LIBAV],
 ];
 
@@ -23,24 +30,51 @@ const FORMAT_PACKAGES: readonly [RegExp, string][] = [
   [/^(video|image)\//, LIBAV],
 ];
 
+const SOUND_PACKAGES: readonly [RegExp, string][] = [
+  [/^audio\/x-(opus|vorbis)$/, BASE],
+  [/^(audio\/x-(alaw|flac|m4a|matroska|mulaw|speex|wav)|audio\/webm|application\/x-rtp)$/, GOOD],
+  [/^audio\/(?!x-raw$)/, LIBAV],
+];
+
 const SECRET_IN_PIPELINE = /(pw|pass\w*|token|secret|key)\s*=|:\/\/.*@/is;
 
-const NOT_A_VIDEO = "is not a video file";
+const NO_DECODER: string = "no suitable plugins found";
+export const NOT_A_RECORDING: string = "is not a video file or a sound file";
+const MUST_END_IN: Record<Medium, string> = {
+  video: "the pipeline must end in raw video, without a sink",
+  sound: "the pipeline must end in sound, without a sink",
+};
+
+/** The source has no stream of the medium that was asked for. It may well have the other. */
+export class AbsentError extends InputError {}
 
 /** An `InputError` means that trying again cannot help. Failures of a camera or network are plain errors. */
-export function explainFault(source: Source, fault: Fault): Error {
-  const message = `${describeSource(source)}: ${hideSecrets(source, causeOf(source, fault))}`;
-  const isUsersToFix = source.kind === "file" || fault.stage === "build";
+export function explainFault(source: AnySource, medium: Medium, fault: Fault): Error {
+  const name = describeSource(source);
+  const absence = absenceOf(source, medium, fault);
+  if (absence) return new AbsentError(`${name}: ${absence}`);
+  const message = `${name}: ${hideSecrets(source, causeOf(source, medium, fault))}`;
+  const lacksSoundDecoder = medium === "sound" && fault.debug.includes(NO_DECODER);
+  const isUsersToFix = source.kind === "file" || fault.stage === "build" || lacksSoundDecoder;
   return isUsersToFix ? new InputError(message) : new Error(message);
 }
 
-function causeOf(source: Source, { stage, message, debug }: Fault): string {
-  if (stage === "build") return causeOfBuildFault(source, message);
-  if (debug.includes("no suitable plugins found")) return causeOfMissingStream(debug);
+function absenceOf(source: AnySource, medium: Medium, { debug }: Fault): string | undefined {
+  if (source.kind === "rtsp")
+    return medium === "sound" && debug.includes("not-linked") ? "has no sound" : undefined;
+  if (!debug.includes(NO_DECODER) || missingDecoderOf(medium, debug)) return undefined;
+  if (source.kind === "pipeline") return MUST_END_IN[medium];
+  return source.kind === "file" ? `has no ${medium}` : undefined;
+}
+
+function causeOf(source: AnySource, medium: Medium, { stage, message, debug }: Fault): string {
+  if (stage === "build") return causeOfBuildFault(source, medium, message);
+  const missingDecoder = missingDecoderOf(medium, debug);
+  if (missingDecoder) return missingDecoder;
   const summary = message.replace(/\.$/, "");
   if (source.kind === "file") {
-    if (/typefind|type_find|plain text/i.test(debug)) return NOT_A_VIDEO;
-    return `is damaged or cannot be decoded (${summary})`;
+    if (/typefind|type_find|plain text/i.test(debug)) return NOT_A_RECORDING;
+    return `${medium === "sound" ? "its sound " : ""}is damaged or cannot be decoded (${summary})`;
   }
   if (source.kind === "rtsp") {
     if (/Unauthorized|authentication|\b401\b/i.test(`${message} ${debug}`)) {
@@ -49,11 +83,13 @@ function causeOf(source: Source, { stage, message, debug }: Fault): string {
     if (debug.includes("Failed to connect")) return "could not connect to the camera";
     if (debug.includes("not-linked")) return "the stream has no video";
   }
-  if (debug.includes("not-negotiated")) return "does not give video in a format that can be used";
+  if (debug.includes("not-negotiated") || debug.includes(NO_DECODER))
+    return `does not give ${medium} in a format that can be used`;
+  if (source.kind === "alsa") return `${summary}; "arecord -L" lists the devices`;
   return summary;
 }
 
-function causeOfBuildFault(source: Source, message: string): string {
+function causeOfBuildFault(source: AnySource, medium: Medium, message: string): string {
   const element = /no element "([^"]*)"/.exec(message)?.[1];
   if (element !== undefined) {
     if (source.kind === "csi" && element.startsWith("nv")) {
@@ -64,25 +100,23 @@ function causeOfBuildFault(source: Source, message: string): string {
   }
   if (
     source.kind === "pipeline" &&
-    /could not link (\S+ to typefind|lookback_|capssetter\d+ to videorate|videorate\d+ to videoscale)/.test(
+    /could not link (\S+ to (typefind|decodebin)|lookback_|capssetter\d+ to videorate|videorate\d+ to videoscale)/.test(
       message,
     )
   ) {
-    return "the pipeline must end in raw video, without a sink";
+    return MUST_END_IN[medium];
   }
   return message.split("\n")[0] ?? "";
 }
 
-/** decodebin lists the streams that we told it to skip, such as sound, beside those that it cannot decode. */
-function causeOfMissingStream(debug: string): string {
-  const streams = [...debug.matchAll(/^Missing decoder: (.*?) \(([a-z]+\/[\w.+-]+)/gm)];
-  for (const [, name, format = ""] of streams) {
-    const owner = packageOf(FORMAT_PACKAGES, format);
-    if (owner) return `there is no decoder for ${name}; install the package ${owner}`;
+/** decodebin lists the streams that we told it to skip beside those that it cannot decode. */
+function missingDecoderOf(medium: Medium, debug: string): string | undefined {
+  for (const [, name, format = ""] of debug.matchAll(/^Missing decoder: (.*?) \(([a-z]+\/[\w.+-]+)/gm)) {
+    const owner = packageOf(medium === "video" ? FORMAT_PACKAGES : SOUND_PACKAGES, format);
+    const what = medium === "video" ? name : `its sound, ${name}`;
+    if (owner) return `there is no decoder for ${what}; install the package ${owner}`;
   }
-  return streams.some(([, , format]) => format?.startsWith("audio/"))
-    ? "has sound but no video"
-    : NOT_A_VIDEO;
+  return undefined;
 }
 
 function packageOf(table: readonly [RegExp, string][], name: string): string | undefined {
@@ -90,7 +124,7 @@ function packageOf(table: readonly [RegExp, string][], name: string): string | u
 }
 
 /** GStreamer quotes addresses and property values in its messages. */
-function hideSecrets(source: Source, text: string): string {
+function hideSecrets(source: AnySource, text: string): string {
   if (source.kind === "file") return text;
   const hidden = text.replace(/\w+:\/\/\S+/g, "…");
   if (source.kind === "rtsp" && source.password) return hidden.replaceAll(source.password, "…");

@@ -2,7 +2,7 @@
 
 export type Packet =
   | { kind: "format"; width: number; height: number }
-  | { kind: "frame"; timeUs: number; durationUs: number | undefined; pixels: Buffer }
+  | { kind: "data"; timeUs: number; durationUs: number | undefined; payload: Buffer }
   | { kind: "other" };
 
 const HEADER_BYTES = 62;
@@ -23,7 +23,7 @@ export function parsePacket(bytes: Buffer): Packet {
   }
   const timeUs = readTimeUs(bytes, TIME_OFFSET);
   if (type !== TYPE_BUFFER || timeUs === undefined) return { kind: "other" };
-  return { kind: "frame", timeUs, durationUs: readTimeUs(bytes, DURATION_OFFSET), pixels: payload };
+  return { kind: "data", timeUs, durationUs: readTimeUs(bytes, DURATION_OFFSET), payload };
 }
 
 /** Removes, in place, the padding that brings GStreamer's RGB rows to a multiple of 4 bytes. */

@@ -2,7 +2,7 @@
 
 import { createRequire } from "node:module";
 import { setTimeout as sleep } from "node:timers/promises";
-import { FRAME_SINK, type Plan, SOURCE_ELEMENT } from "./plan.ts";
+import { OUTPUT_SINK, type Plan, SOURCE_ELEMENT } from "./plan.ts";
 import { type Fault, monotonicUs } from "./protocol.ts";
 
 interface BusMessage {
@@ -107,7 +107,7 @@ export class Player {
     if (message.type === "state-changed" && message["new-state"] === "GST_STATE_PAUSED") {
       // Only a live pipeline pauses without waiting for its sink to get a first frame.
       if (message._src_element_name === PIPELINE_NAME) this.#resolveIsLive(true);
-      if (message._src_element_name === FRAME_SINK) this.#resolveIsLive(false);
+      if (message._src_element_name === OUTPUT_SINK) this.#resolveIsLive(false);
     } else if (message.type === "new-clock") {
       this.#resolveStartedUs(monotonicUs());
     } else if (message.type === "eos") {

@@ -1,11 +1,24 @@
-import type { Source } from "./source.ts";
+import { SAMPLE_RATE_HZ } from "../../operators/hear/sound.ts";
+import type { SoundSource, Source } from "./source.ts";
 
-/** Everything that the decoder process needs to run one source. */
-export interface Plan {
+export type Medium = "video" | "sound";
+
+/** Everything that the decoder process needs to run one medium of one source. */
+export type Plan = FramePlan | SoundPlan;
+
+interface Launch {
   description: string;
   /** Set on the element named `SOURCE_ELEMENT`, so that the user's text never needs quoting. */
   sourceProperties: Record<string, string>;
+}
+
+export interface FramePlan extends Launch {
+  medium: "video";
   maxFps: number;
+}
+
+export interface SoundPlan extends Launch {
+  medium: "sound";
 }
 
 export interface FrameLimits {
@@ -14,10 +27,11 @@ export interface FrameLimits {
 }
 
 export const SOURCE_ELEMENT = "lookback_source";
-/** Gives the thinned RGB frames. */
-export const FRAME_SINK = "lookback_frames";
+/** Gives the thinned RGB frames, or the chunks of sound. */
+export const OUTPUT_SINK = "lookback_output";
 /** Holds the times of the last few frames before thinning. Only sources that can end have it. */
 export const ENDING_SINK = "lookback_ending";
+export const CHUNKS_PER_SECOND: number = 4;
 
 const MAX_FPS = 1000;
 const MIN_FPS = 0.001;
@@ -27,6 +41,7 @@ const MIN_EDGE_PX = 16;
 // With other streams unexposed, decodebin starts no audio decoder. Hardware decoders are left out
 // because their frames stay in memory that videoscale cannot read.
 const DECODE = 'decodebin caps="video/x-raw(ANY)" expose-all-streams=false force-sw-decoders=true';
+const DECODE_SOUND: string = "decodebin caps=audio/x-raw expose-all-streams=false";
 
 // Turns timestamps into running time, which has edit lists and start offsets applied.
 const PLAYER_TIME = "identity single-segment=true";
@@ -42,10 +57,16 @@ const CAMERA_MODES =
 const NETWORK_BACKLOG =
   "queue leaky=downstream max-size-time=1000000000 max-size-bytes=8000000 max-size-buffers=0";
 
-export function planCapture(source: Source, { maxFps, maxEdgePx }: FrameLimits): Plan {
+// Over UDP, each lost packet smears the picture until the next keyframe.
+const RTSP_RECEIVER: string = `rtspsrc name=${SOURCE_ELEMENT} protocols=tcp latency=200`;
+
+const TO_SINK: string = `gdppay ! appsink name=${OUTPUT_SINK} sync=false max-buffers=4 enable-last-sample=false wait-on-eos=false`;
+
+export function planCapture(source: Source, { maxFps, maxEdgePx }: FrameLimits): FramePlan {
   checkRange("maxFps", maxFps, MIN_FPS, MAX_FPS);
   checkRange("maxEdgePx", maxEdgePx, MIN_EDGE_PX, MAX_EDGE_PX);
-  const plan = (elements: string[], sourceProperties: Record<string, string> = {}): Plan => ({
+  const plan = (elements: string[], sourceProperties: Record<string, string> = {}): FramePlan => ({
+    medium: "video",
     description: elements.join(" ! "),
     sourceProperties,
     maxFps,
@@ -73,17 +94,60 @@ export function planCapture(source: Source, { maxFps, maxEdgePx }: FrameLimits):
         "video/x-raw,format=I420",
         output,
       ]);
-    case "rtsp": {
-      // Over UDP, each lost packet smears the picture until the next keyframe.
-      const receive = `rtspsrc name=${SOURCE_ELEMENT} protocols=tcp latency=200`;
-      const login: Record<string, string> =
-        source.user === undefined ? {} : { "user-id": source.user, "user-pw": source.password ?? "" };
+    case "rtsp":
       return plan(
-        [receive, "application/x-rtp,media=video", NETWORK_BACKLOG, DECODE, PLAYER_TIME, thinned, output],
-        { location: source.url, ...login },
+        [
+          RTSP_RECEIVER,
+          "application/x-rtp,media=video",
+          NETWORK_BACKLOG,
+          DECODE,
+          PLAYER_TIME,
+          thinned,
+          output,
+        ],
+        rtspProperties(source),
       );
-    }
   }
+}
+
+/** Sound has a pipeline of its own, so that its faults and its pace never touch the frames. */
+export function planSound(source: SoundSource): SoundPlan {
+  const plan = (elements: string[], sourceProperties: Record<string, string> = {}): SoundPlan => ({
+    medium: "sound",
+    description: [
+      ...elements,
+      "audioconvert dithering=none",
+      "audio/x-raw,channels=1",
+      "audioresample",
+      "audioconvert dithering=none",
+      `audio/x-raw,format=S16LE,layout=interleaved,rate=${SAMPLE_RATE_HZ}`,
+      // Also smooths the jitter in timestamps, and keeps real gaps.
+      `audiobuffersplit output-buffer-duration=1/${CHUNKS_PER_SECOND} discont-wait=0`,
+      TO_SINK,
+    ].join(" ! "),
+    sourceProperties,
+  });
+  switch (source.kind) {
+    case "file":
+      return plan([`filesrc name=${SOURCE_ELEMENT}`, DECODE_SOUND, PLAYER_TIME], { location: source.path });
+    case "pipeline":
+      // It stands for a microphone, so even a file in it plays by the clock.
+      return plan([source.description, DECODE_SOUND, `${PLAYER_TIME} sync=true`]);
+    case "alsa":
+      // A sound card's own clock would drift from the cameras' by seconds a day, and some drivers stamp wall time.
+      return plan([`alsasrc name=${SOURCE_ELEMENT} provide-clock=false use-driver-timestamps=false`], {
+        device: source.device,
+      });
+    case "rtsp":
+      return plan(
+        [RTSP_RECEIVER, "application/x-rtp,media=audio", NETWORK_BACKLOG, DECODE_SOUND, PLAYER_TIME],
+        rtspProperties(source),
+      );
+  }
+}
+
+function rtspProperties({ url, user, password = "" }: Source & { kind: "rtsp" }): Record<string, string> {
+  return user === undefined ? { location: url } : { location: url, "user-id": user, "user-pw": password };
 }
 
 function thin(maxFps: number): string {
@@ -105,8 +169,7 @@ function toRgbSink(maxEdgePx: number): string {
     "videoconvert",
     "video/x-raw,format=RGB",
     "videoflip video-direction=auto",
-    "gdppay",
-    `appsink name=${FRAME_SINK} sync=false max-buffers=4 enable-last-sample=false wait-on-eos=false`,
+    TO_SINK,
   ].join(" ! ");
 }
 

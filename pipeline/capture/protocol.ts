@@ -1,5 +1,6 @@
 // Messages between a capture and its decoder process. Each request gets exactly one reply.
 
+import type { SoundChunk } from "../../operators/hear/sound.ts";
 import type { Plan } from "./plan.ts";
 
 export interface CapturedFrame {
@@ -8,6 +9,9 @@ export interface CapturedFrame {
   /** Strictly rising: the position in a file, or the time since a live capture opened. */
   timeUs: number;
 }
+
+/** What a plan gives: frames, or else sound. */
+export type Piece = CapturedFrame | SoundChunk;
 
 /** A failure in GStreamer's words. They may hold a password. */
 export interface Fault {
@@ -18,12 +22,12 @@ export interface Fault {
 }
 
 export type Request =
-  /** `openedUs` is on the system's monotonic clock, which both processes share. */
-  { kind: "open"; plan: Plan; openedUs: number } | { kind: "next" };
+  /** `originUs` is a live source's time zero, on the monotonic clock that all processes share. */
+  { kind: "open"; plan: Plan; originUs: number } | { kind: "next" };
 
 export type Reply =
   | { kind: "opened" }
-  | { kind: "frame"; frame: CapturedFrame }
+  | { kind: "piece"; piece: Piece }
   | { kind: "end"; durationUs: number }
   | { kind: "fault"; fault: Fault };
 

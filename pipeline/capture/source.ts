@@ -19,9 +19,13 @@ export type Source =
   | { kind: "rtsp"; url: string; user?: string; password?: string }
   | { kind: "pipeline"; description: string };
 
+export type Microphone = { kind: "alsa"; device: string } | Extract<Source, { kind: "pipeline" }>;
+
+export type SoundSource = Microphone | Extract<Source, { kind: "file" | "rtsp" }>;
+
 const MAX_SOURCE_CHARS = 8192;
 const MAX_SENSOR_ID = 255;
-const KINDS = "a video file, /dev/videoN, csi://N, rtsp://HOST/PATH or gst:PIPELINE";
+const KINDS = "a video or sound file, /dev/videoN, csi://N, rtsp://HOST/PATH or gst:PIPELINE";
 const V4L2_CLASS_FOLDER = "/sys/class/video4linux";
 
 /** Reads a source as the user typed it. Files and devices must exist and be readable. */
@@ -53,9 +57,23 @@ export function parseSource(text: string): Source {
   }
 }
 
+/** Reads "default", another ALSA device's name, or gst:PIPELINE. */
+export function parseMicrophone(text: string): Microphone {
+  const isPipeline = text.startsWith("gst:");
+  const rest = (isPipeline ? text.slice("gst:".length) : text).trim();
+  if (rest === "" || text.length > MAX_SOURCE_CHARS || (!isPipeline && /^[./~]|:\/\//.test(rest))) {
+    throw new InputError(
+      'the microphone must be "default", an ALSA device such as plughw:1,0, or gst:PIPELINE',
+    );
+  }
+  return isPipeline ? { kind: "pipeline", description: rest } : { kind: "alsa", device: rest };
+}
+
 /** A name for logs and status. It never holds a password. */
-export function describeSource(source: Source): string {
+export function describeSource(source: Source | Microphone): string {
   switch (source.kind) {
+    case "alsa":
+      return `microphone ${source.device}`;
     case "file":
       return source.path;
     case "v4l2":

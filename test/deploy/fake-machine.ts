@@ -56,7 +56,8 @@ export function fakeMachine() {
   symlinkSync(process.execPath, join(home, "bin/node"));
   script("bin/id", "echo 0");
   script("bin/pkg-config", '[[ $1 == --exists ]] || echo "$HOME/plugins"');
-  for (const plugin of ["playback", "isomp4", "gdp", "libav"]) write(`plugins/libgst${plugin}.so`, "");
+  for (const plugin of ["playback", "isomp4", "gdp", "libav", "alsa"])
+    write(`plugins/libgst${plugin}.so`, "");
   recorder("bin/apt-get", '[[ $* != *" mosquitto" ]] || cp "$HOME/bin/make" "$HOME/bin/mosquitto"');
   recorder("bin/npm", 'rm -rf node_modules; sleep 0.1; cp -r "$HOME/modules" node_modules');
   write("modules/node-addon-api/napi.h", "");

@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { extname, join } from "node:path";
+import { type Line, RATE, soundOf } from "./speech.ts";
 
 export type Rgb = readonly [number, number, number];
 export interface RgbImage {
@@ -20,7 +21,21 @@ const FORMATS: Record<string, { video: string; audio: string; muxer: string }> =
   ".mp4": { video: H264, audio: "avenc_aac", muxer: "mp4mux" },
   ".webm": { video: "vp8enc deadline=1 target-bitrate=2000000", audio: "opusenc", muxer: "webmmux" },
   ".avi": { video: "jpegenc", audio: "audio/x-raw,format=S16LE", muxer: "avimux" },
+  ".mkv": { video: H264, audio: "vorbisenc", muxer: "matroskamux" },
+  ".ts": { video: H264, audio: "avenc_aac ! aacparse", muxer: "mpegtsmux" },
 };
+const SOUND_FORMATS: Record<string, string> = {
+  ".wav": "audio/x-raw,format=S16LE,rate=16000,channels=1 ! wavenc",
+  ".mp3": "audio/x-raw,rate=44100,channels=2 ! lamemp3enc ! id3v2mux",
+  ".flac": "audio/x-raw,format=S24_32LE,rate=48000,channels=2 ! flacenc",
+  ".ogg": "audio/x-raw,rate=44100 ! vorbisenc ! oggmux",
+  ".opus": "opusenc ! oggmux",
+  ".m4a": "audio/x-raw,rate=44100,channels=2 ! avenc_aac ! mp4mux",
+  ".aac": "avenc_aac ! aacparse ! audio/mpeg,stream-format=adts",
+  ".aiff": "audio/x-raw,rate=8000 ! aiffmux",
+  ".webm": "opusenc ! webmmux",
+};
+const SAMPLES = `filesrc location=samples ! rawaudioparse sample-rate=${RATE} num-channels=1 ! audioconvert ! audioresample`;
 
 export interface VideoOptions {
   width?: number;
@@ -36,6 +51,8 @@ export interface VideoOptions {
   pixelAspect?: string;
   /** Adds a tone of this length. */
   audioSeconds?: number;
+  /** Adds spoken words instead, such as `[{ text: "The keys are in the drawer", atS: 1 }]`. */
+  speech?: readonly Line[];
   /** Such as "faststart=true" (MP4) or "streamable=true" (WebM without a duration). */
   muxerOptions?: string;
 }
@@ -46,7 +63,7 @@ export const quadrants: NonNullable<VideoOptions["paint"]> = (x, y, { width, hei
   return x < width / 2 ? BLUE : WHITE;
 };
 
-/** Writes a video, by default 2 s of 160×120 at 10 fps. The extension (.mp4, .webm, .avi) picks the format. */
+/** Writes a video, by default 2 s of 160×120 at 10 fps. The extension (.mp4, .webm, .avi, .mkv, .ts) picks the format. */
 export function makeVideo(path: string, options: VideoOptions = {}) {
   const { width = 160, height = 120, fps = 10, seconds = 2, paint = quadrants } = options;
   const frameCount = Math.round(seconds * fps);
@@ -64,8 +81,9 @@ export function makeVideo(path: string, options: VideoOptions = {}) {
     `! videoconvert ! ${format.video}`,
     `! queue ! ${format.muxer} name=mux ${options.muxerOptions ?? ""} ! filesink location=output`,
     options.audioSeconds ? `${tone(options.audioSeconds)} ! ${format.audio} ! queue ! mux.` : "",
+    options.speech ? `${SAMPLES} ! ${format.audio} ! queue ! mux.` : "",
   ];
-  render(path, description.join(" "), pixels);
+  render(path, description.join(" "), { pixels, samples: soundOf(options.speech ?? [], seconds) });
   if (options.rotation) setRotation(path, options.rotation);
   return path;
 }
@@ -90,6 +108,15 @@ export function makeAudioOnly(path: string) {
   return render(path, `${tone(1)} ! ${audio} ! ${muxer} ! filesink location=output`);
 }
 
+/** Writes spoken words and no picture, for at least `seconds`. The extension (.wav, .mp3, .flac…) picks the format. */
+export function makeSpeech(path: string, lines: readonly Line[], seconds = 0) {
+  const encoder = SOUND_FORMATS[extname(path)];
+  if (!encoder) throw new Error(`${path}: expected one of ${Object.keys(SOUND_FORMATS).join(", ")}`);
+  return render(path, `${SAMPLES} ! ${encoder} ! filesink location=output`, {
+    samples: soundOf(lines, seconds),
+  });
+}
+
 /** Copies the first `fraction` of a file, as an interrupted transfer would. */
 export function makeTruncated(path: string, original: string, fraction = 0.5) {
   const bytes = readFileSync(original);
@@ -97,11 +124,15 @@ export function makeTruncated(path: string, original: string, fraction = 0.5) {
   return path;
 }
 
-/** Runs a pipeline that ends in `filesink location=output`, so that `path` needs no quoting. */
-export function render(path: string, description: string, pixels: Uint8Array = new Uint8Array()) {
+/** Runs a pipeline that ends in `filesink location=output`, so that `path` needs no quoting. It may read `inputs` by name. */
+export function render(
+  path: string,
+  description: string,
+  inputs: Record<string, Uint8Array | Int16Array> = {},
+) {
   const folder = mkdtempSync(join(tmpdir(), "lookback-footage-"));
   try {
-    writeFileSync(join(folder, "pixels"), pixels);
+    for (const [name, content] of Object.entries(inputs)) writeFileSync(join(folder, name), content);
     execFileSync("gst-launch-1.0", ["-q", ...description.split(/\s+/).filter(Boolean)], {
       cwd: folder,
       stdio: "pipe",

@@ -42,6 +42,7 @@ export async function startRtspCamera() {
 
   return {
     port,
+    pid: server.pid,
     url: (stream: string, password = RTSP_PASSWORD) =>
       `rtsp://${RTSP_USER}:${password}@127.0.0.1:${port}/${stream}`,
     /** Goes silent and keeps its connections open. */

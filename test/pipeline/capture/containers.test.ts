@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { probeFile } from "../../../pipeline/capture/capture.ts";
+import { captureSound, probeFile } from "../../../pipeline/capture/capture.ts";
 import { describeWithSharedData, SHARED_DATA } from "../../support/shared-data.ts";
-import { drain, open } from "./harness.ts";
+import { drain, drainSound, open, options } from "./harness.ts";
 
 const path = (name: string) => join(SHARED_DATA, "containers", name);
 
@@ -34,7 +34,15 @@ describeWithSharedData("real containers", () => {
     expect(timesUs.map((timeUs) => Math.round(timeUs / 1000))).toEqual([0, 325, 425]);
   });
 
-  it.each(["audio-only-aac.mp4", "audio-only-opus.webm"])("refuses %s", async (name) => {
-    await expect(probeFile(path(name))).rejects.toThrow("has sound but no video");
+  it.each([
+    // It declares 1.55 s, with an edit list that GStreamer plays as 0.96 s.
+    ["audio-only-aac.mp4", 0.96],
+    ["audio-only-opus.webm", 2.74],
+    ["chrome-mediarecorder-no-duration.webm", 7.55],
+    ["iphone-hevc-10bit-hlg-rotated.mp4", 0.3],
+    ["mpeg4-mp3.avi", 4.09],
+  ])("plays the sound of %s", async (name, seconds) => {
+    const { durationUs } = await drainSound(captureSound({ kind: "file", path: path(name) }, options()));
+    expect(Math.abs(durationUs / 1e6 - seconds)).toBeLessThan(0.1);
   });
 });

@@ -7,7 +7,7 @@ import {
   BLUE,
   colourAt,
   GREEN,
-  makeAudioOnly,
+  makeSpeech,
   makeTruncated,
   makeVideo,
   quadrantColours,
@@ -110,6 +110,9 @@ describe("bad files", () => {
   const cut = (name: string, muxerOptions = "") =>
     makeTruncated(file(name), makeVideo(file(`whole-${name}`), { muxerOptions, audioSeconds: 2 }));
   const picture = "videotestsrc num-buffers=1 ! jpegenc ! filesink location=output";
+  const SRT = "1\n00:00:00,000 --> 00:00:01,000\nHello\n\n";
+  const subtitles =
+    "filesrc location=words ! subparse ! text/x-raw,format=utf8 ! matroskamux ! filesink location=output";
 
   it.each([
     ["a missing file", () => file("gone.mp4"), "no such file"],
@@ -117,8 +120,12 @@ describe("bad files", () => {
     ["unknown data", () => write("ones.mp4", Buffer.alloc(5000, 1)), "is not a video file"],
     ["a few bytes", () => write("tiny.mp4", "abc"), "too short"],
     ["a picture", () => render(file("photo.jpg"), picture), "is a picture"],
-    ["sound in MP4", () => makeAudioOnly(file("tone.mp4")), "has sound but no video"],
-    ["sound in WebM", () => makeAudioOnly(file("tone.webm")), "has sound but no video"],
+    [
+      "subtitles",
+      () => render(file("words.mkv"), subtitles, { words: Buffer.from(SRT) }),
+      "is not a video file",
+    ],
+    ["a cut WAV", () => makeTruncated(file("cut.wav"), makeSpeech(file("whole.wav"), [], 1)), "is truncated"],
     ["an MP4 cut before its index", () => cut("cut.mp4"), "is truncated"],
     ["an MP4 cut after its index", () => cut("fast.mp4", "faststart=true"), "is truncated"],
     ["a cut WebM", () => cut("cut.webm"), "is truncated"],
@@ -126,7 +133,7 @@ describe("bad files", () => {
     ["an MP4 without an index", () => write("no.mp4", "\0\0\0\0mdat1234"), "no index"],
   ])("names the fault in %s", async (_, make, cause) => {
     const path = make();
-    const error = await failureOf(probeFile(path));
+    const error = await failureOf(probeFile(path, { soundIsEnough: true }));
     expect(error).toBeInstanceOf(InputError);
     expect(error.message).toContain(`${path}: `);
     expect(error.message).toContain(cause);
