@@ -65,11 +65,9 @@ export interface Reranker {
   rerank(query: string, passages: readonly string[]): Promise<number[]>;
 }
 
-export const SPEECH_RATE_HZ: number = 16_000;
-
 export interface Transcriber {
   /**
-   * The words in at most 30 s of mono sound at SPEECH_RATE_HZ, or "" if nobody speaks. `language` is
+   * The words in at most 30 s of mono sound at 16 kHz, or "" if nobody speaks. `language` is
    * "auto" or a code such as "en". It is deliberate work.
    */
   transcribe(samples: Int16Array, language: string): Promise<string>;

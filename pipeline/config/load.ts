@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
+import { ROLES } from "../../models/manifest.ts";
 import { DEFAULT_POLICY } from "../../operators/retain/presets.ts";
 import { InputError } from "../errors.ts";
 import { checkBudgetEarly } from "./budget.ts";
@@ -22,7 +23,7 @@ export interface FlagValue {
 
 const DEFAULT_FILE: string = "lookback.yaml";
 const PATH_KEYS: readonly string[] = ["store", "models.cache", "models.folder"];
-const MODEL_KEYS: readonly string[] = ["models.scene", "models.vlm", "models.imageText", "models.text"];
+const MODEL_KEYS: readonly string[] = ROLES.map((role) => `models.${role}`);
 
 /** Every key that holds a value, with its schema. */
 export const CONFIG_KEYS: ReadonlyMap<string, z.ZodType> = new Map(

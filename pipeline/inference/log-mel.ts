@@ -1,5 +1,5 @@
 /** Whisper's input features: 25 ms Hann windows every 10 ms, in Slaney's mel bands. */
-import { SPEECH_RATE_HZ } from "../../operators/models.ts";
+import { SAMPLE_RATE_HZ } from "../../operators/hear/sound.ts";
 
 export const HOP_SAMPLES: number = 160;
 /** The window is RADIX², so its transform is two rounds of short ones (Cooley and Tukey). */
@@ -82,12 +82,12 @@ function powerSpectrum(window: Float64Array): Float64Array {
 /** Triangles of equal area, on a scale that is linear up to 1 kHz (15 mels) and logarithmic above. */
 function melBands(count: number): MelBand[] {
   const logStep = Math.log(6.4) / 27;
-  const topMel = 15 + Math.log(SPEECH_RATE_HZ / 2 / 1000) / logStep;
+  const topMel = 15 + Math.log(SAMPLE_RATE_HZ / 2 / 1000) / logStep;
   const edgeHz = (edge: number): number => {
     const mel = (topMel * edge) / (count + 1);
     return mel < 15 ? (mel * 1000) / 15 : 1000 * Math.exp((mel - 15) * logStep);
   };
-  const binHz = SPEECH_RATE_HZ / WINDOW_SAMPLES;
+  const binHz = SAMPLE_RATE_HZ / WINDOW_SAMPLES;
   return Array.from({ length: count }, (_, band) => {
     const [lowHz, peakHz, highHz] = [edgeHz(band), edgeHz(band + 1), edgeHz(band + 2)];
     const firstBin = Math.ceil(lowHz / binHz);

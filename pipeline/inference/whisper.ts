@@ -2,8 +2,8 @@
 import { join } from "node:path";
 import { cacheShape, readWhisperShape, type WhisperShape } from "../../models/builders/whisper.ts";
 import type { ModelPlan } from "../../models/cache.ts";
+import { SAMPLE_RATE_HZ } from "../../operators/hear/sound.ts";
 import { indexOfMax, logSumExp, mean, range } from "../../operators/maths.ts";
-import { SPEECH_RATE_HZ } from "../../operators/models.ts";
 import { InputError } from "../errors.ts";
 import { HOP_SAMPLES, logMel } from "./log-mel.ts";
 import { providerForVaryingShapes } from "./providers.ts";
@@ -73,7 +73,7 @@ export class Whisper {
 
     const maxTokens = Math.min(
       this.shape.maxTextTokens - PROMPT_TOKENS,
-      Math.ceil((samples.length / SPEECH_RATE_HZ + 1) * MAX_TOKENS_PER_S),
+      Math.ceil((samples.length / SAMPLE_RATE_HZ + 1) * MAX_TOKENS_PER_S),
     );
     const ids: number[] = [];
     const logProbabilities: number[] = [];
@@ -103,7 +103,7 @@ export class Whisper {
     const frames = 2 * audioTokens;
     if (samples.length > frames * HOP_SAMPLES) {
       throw new InputError(
-        `the speech model takes at most ${(frames * HOP_SAMPLES) / SPEECH_RATE_HZ} s of sound at a time, not ${samples.length / SPEECH_RATE_HZ} s`,
+        `the speech model takes at most ${(frames * HOP_SAMPLES) / SAMPLE_RATE_HZ} s of sound at a time, not ${samples.length / SAMPLE_RATE_HZ} s`,
       );
     }
     const features = floatTensor(logMel(samples, melBands, frames), [1, melBands, frames]);

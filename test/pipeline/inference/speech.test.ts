@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { SAMPLE_RATE_HZ } from "../../../operators/hear/sound.ts";
 import { range, sum } from "../../../operators/maths.ts";
-import { SPEECH_RATE_HZ } from "../../../operators/models.ts";
 import { InputError } from "../../../pipeline/errors.ts";
 import { type RunningModels, startModels } from "../../../pipeline/inference/running-models.ts";
 import { readWav } from "../../../scripts/parity/wav.ts";
@@ -62,15 +62,15 @@ describe("speech", { timeout: 120_000 }, () => {
 
   test.each(Object.entries(SOUNDS))("%s adds no words", async (_, level) => {
     const samples = Int16Array.from(
-      { length: 3 * SPEECH_RATE_HZ },
-      (_, index) => 6000 * level(index / SPEECH_RATE_HZ, index),
+      { length: 3 * SAMPLE_RATE_HZ },
+      (_, index) => 6000 * level(index / SAMPLE_RATE_HZ, index),
     );
     expect(await models.transcribe(samples, "auto")).toBe("");
   });
 
   test("an unknown language and too long a sound are named, and an empty one has no words", async () => {
     await expect(models.transcribe(SPOKEN, "xx")).rejects.toThrow(/does not know "xx".* en,/);
-    const tooLong = new Int16Array(31 * SPEECH_RATE_HZ).fill(9, 1);
+    const tooLong = new Int16Array(31 * SAMPLE_RATE_HZ).fill(9, 1);
     await expect(models.transcribe(tooLong, "en")).rejects.toThrow(/at most 30 s/);
     expect(await models.transcribe(new Int16Array(0), "en")).toBe("");
     await expect(startModels(config, quietLog, false, { enabled: true, language: "xx" })).rejects.toThrow(
