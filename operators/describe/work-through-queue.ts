@@ -1,14 +1,28 @@
 import { defer, EMPTY, exhaustMap, expand, type Observable, type OperatorFunction } from "rxjs";
-import type { Job, MemoryEvent, MemoryReader, MemoryWriter } from "../memory.ts";
+import { bindEvent } from "../consolidate/bind.ts";
+import { contextOf } from "../consolidate/contexts.ts";
+import type { Job, JobKind, MemoryEvent, MemoryReader, MemoryWriter } from "../memory.ts";
 import { type LargeModels, ModelsGoneError } from "../models.ts";
 import type { StreamKeeper } from "../retain/stream-keeper.ts";
-import { describeEvent, FULL_EFFORT, HURRIED_EFFORT } from "./describe-event.ts";
-import { looksOf, type PictureSource } from "./pictures.ts";
+import {
+  type Describer,
+  describeKeyframes,
+  type Effort,
+  FULL_EFFORT,
+  HURRIED_EFFORT,
+} from "./describe-event.ts";
+import { looksOf } from "./pictures.ts";
+import { describeClip, type LogSettings } from "./write-log.ts";
 
-export interface DeliberateContext extends PictureSource {
+export interface DeliberateContext extends Describer {
   memory: MemoryReader;
   writer: MemoryWriter;
   models: LargeModels;
+  /** The name by which captions call the person who wears the camera. */
+  wearer?: string | undefined;
+  /** Of speech: a code, or "auto". */
+  language: string;
+  log: LogSettings;
   /** It reads keyframes oldest first, so it waits until the queue has left none unseen. */
   stream?: Pick<StreamKeeper, "backlog" | "advance"> | undefined;
   /** With more events than this waiting, each gets less effort. If it is infinite, nothing is hurried. */
@@ -17,7 +31,8 @@ export interface DeliberateContext extends PictureSource {
 
 export interface JobResult {
   job: Job | { kind: "stream" };
-  described?: MemoryEvent | undefined;
+  /** An event that has new text, and can now be found by it. */
+  bound?: MemoryEvent | undefined;
   error?: unknown;
 }
 
@@ -26,13 +41,13 @@ export interface JobResult {
  * and the output completes when the nudges have ended and no job is left.
  */
 export function workThroughQueue(context: DeliberateContext): OperatorFunction<unknown, JobResult> {
-  const runNext = (): Observable<JobResult> => {
+  const nextWork = (): Promise<JobResult> | undefined => {
     const job = context.writer.nextJob();
-    if (job) return defer(() => runJob(context, job));
+    if (job) return runJob(context, job);
     const { stream, hurryAboveBacklog } = context;
-    if (!stream || stream.backlog() === 0) return EMPTY;
-    return defer(() => advance(stream, Number.isFinite(hurryAboveBacklog)));
+    return stream && stream.backlog() > 0 ? advance(stream, Number.isFinite(hurryAboveBacklog)) : undefined;
   };
+  const runNext = (): Observable<JobResult> => defer(() => nextWork() ?? EMPTY);
   // A nudge that comes during a job can be ignored, since the queue is read again after each.
   return exhaustMap(() => runNext().pipe(expand(runNext, 1)));
 }
@@ -48,27 +63,39 @@ async function advance(stream: Pick<StreamKeeper, "advance">, mayHurry: boolean)
   }
 }
 
+function effortFor({ writer, hurryAboveBacklog }: DeliberateContext, kind: JobKind): Effort {
+  return writer.backlog(kind) > hurryAboveBacklog ? HURRIED_EFFORT : FULL_EFFORT;
+}
+
+const JOBS: Readonly<Record<JobKind, (context: DeliberateContext, id: string) => Promise<unknown>>> = {
+  bind: (context, id) => bindEvent(context, id, "deliberate"),
+  index: (context, id) => looksOf(context, id, "deliberate"),
+  transcribe: async ({ writer, models, language }, id) =>
+    writer.saveTranscript(id, await models.transcribe(writer.utteranceSamples(id), language)),
+  describe: async (context, id) => {
+    const event = context.memory.event(id);
+    if (!event) throw new Error(`event ${id} is not in the store`);
+    const text = await describeKeyframes(context, event.keyframes, effortFor(context, "describe"));
+    await context.writer.saveDescription(id, text);
+  },
+  see: async ({ memory, writer, models }, id) =>
+    writer.saveVisualTokens(id, await models.see(await memory.keyframeImage(id), "deliberate")),
+  summarise: ({ memory, writer }, id) =>
+    writer.saveContext(id, (span) => contextOf(memory, span, Number.POSITIVE_INFINITY)),
+  log: async (context, id) =>
+    context.writer.saveLogEntry(
+      id,
+      await describeClip(context, context.writer.clip(id), effortFor(context, "log")),
+    ),
+};
+
 async function runJob(context: DeliberateContext, job: Job): Promise<JobResult> {
-  const { memory, writer, models } = context;
   try {
-    if (job.kind === "index") {
-      await looksOf(context, job.id, "deliberate");
-    } else if (job.kind === "see") {
-      await writer.saveVisualTokens(
-        job.id,
-        await models.see(await memory.keyframeImage(job.id), "deliberate"),
-      );
-    } else {
-      const event = memory.event(job.id);
-      if (!event) throw new Error(`event ${job.id} is not in the store`);
-      const effort = writer.backlog("describe") > context.hurryAboveBacklog ? HURRIED_EFFORT : FULL_EFFORT;
-      await writer.saveDescription(job.id, await describeEvent(context, event, effort));
-      return { job, described: memory.event(job.id) };
-    }
-    return { job };
+    await JOBS[job.kind](context, job.id);
+    return job.kind === "bind" ? { job, bound: context.memory.event(job.id) } : { job };
   } catch (error) {
     if (error instanceof ModelsGoneError) throw error;
-    await writer.setAside(job);
+    await context.writer.setAside(job);
     return { job, error };
   }
 }

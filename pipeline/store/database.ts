@@ -3,11 +3,15 @@ import { existsSync, mkdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { type Database, open, type RootDatabase } from "lmdb";
 import { Encoder } from "msgpackr";
-import type { JobKind } from "../../operators/memory.ts";
+import type { Claim, Triple } from "../../operators/consolidate/extract.ts";
+import type { Line } from "../../operators/lines.ts";
+import type { Context, Facets, JobKind } from "../../operators/memory.ts";
 import { InputError, messageOf } from "../errors.ts";
 import { checkDataFile } from "./data-file.ts";
 
 export const FORMAT_VERSION: number = 1;
+/** Above every number in a key. */
+export const NO_LIMIT: number = Number.MAX_SAFE_INTEGER;
 const DATA_FILE: string = "data.mdb";
 
 /** A recording's number, and a time since it began. Stored order never depends on the wall clock. */
@@ -19,11 +23,51 @@ export interface RecordingRow {
   /** The only tie to the wall clock: changing it re-dates the whole recording. */
   startMs: number;
   file: string | null;
+  /** Absent for frames. Events of the other origins have no keyframes. */
+  origin?: "sound" | "captions" | "notes";
+  /** Of imported captions, so that they are not imported twice. */
+  digest?: string;
+}
+
+export interface LineRow extends Pick<Line, "kind" | "speaker" | "text"> {
+  startUs: number;
+  endUs: number;
+}
+
+export interface PassageRow extends Facets {
+  number: number;
+  /** Passages cover an event's lines in order, up to those that wait to be bound. */
+  lineCount: number;
+  /** Places among its own lines. */
+  keyLines: number[];
+  triples: Triple[];
 }
 
 export interface EventRow {
   endUs: number;
   keyframesUs: number[];
+  /** In the order that they came. */
+  lines: LineRow[];
+  passages: PassageRow[];
+}
+
+export interface UtteranceRow {
+  endUs: number;
+  /** Mono, at 16 kHz. */
+  int16Samples: Uint8Array;
+}
+
+export interface ClaimRow {
+  claim: Omit<Claim, "line">;
+  eventUs: number;
+  quote: string;
+  isNote: boolean;
+}
+
+export interface ClipRow {
+  endUs: number;
+  /** The time of the last keyframe that bears on it. */
+  knownUs: number;
   text: string;
 }
 
@@ -36,8 +80,6 @@ export interface KeyframeRow {
 export interface VectorRow {
   /** The start of the event that it belongs to. */
   eventUs: number;
-  /** The time of the last keyframe that it was made from. */
-  knownUs: number;
   /** One for each of the vectors that `int8` holds end to end. */
   scales: number[];
   int8: Uint8Array;
@@ -69,6 +111,9 @@ export interface OffloadIndexRow {
   float32Looks: Uint8Array[];
 }
 
+export type ContextKey = [widthS: number, startMs: number];
+
+/** A `summarise` job has a context's key in place of a moment. */
 export type QueueKey = [kind: JobKind, ...Moment];
 
 export interface Tables {
@@ -79,11 +124,19 @@ export interface Tables {
   keyframes: Database<KeyframeRow, Moment>;
   visualTokens: Database<TokensRow, Moment>;
   pictureVectors: Database<VectorRow, Moment>;
-  textVectors: Database<VectorRow, Moment>;
-  /** From a word and an event to the event's `knownUs`. */
-  words: Database<number, [word: string, ...Moment]>;
+  /** Speech that waits to be transcribed. */
+  utterances: Database<UtteranceRow, Moment>;
+  /** The text index, in blocks of passages. passage-blocks.ts gives the layouts. */
+  passages: Database<Uint8Array, number>;
+  passageVectors: Database<{ int8: Uint8Array; float32Scales: Uint8Array }, number>;
+  terms: Database<Uint8Array, [term: string, block: number]>;
+  /** The semantic graph. A claim is filed under each of its topics, at the moment that it became known. */
+  claims: Database<ClaimRow, [topic: string, ...Moment, passage: number, place: number]>;
+  contexts: Database<Context, ContextKey>;
+  /** The text memory's log. */
+  clips: Database<ClipRow, Moment>;
   queue: Database<true, QueueKey>;
-  /** Jobs that join the queue when a writer next opens the store: unsealed events, and failures. */
+  /** Jobs that join the queue when a writer next opens the store: unsealed events and clips, and failures. */
   deferred: Database<true, QueueKey>;
   /** Keyframes by frame number: the order in which they were stored, and so in which the stream reads them. */
   arrivals: Database<ArrivalRow, number>;
@@ -100,8 +153,13 @@ const TABLE_NAMES: readonly Exclude<keyof Tables, "root" | "meta">[] = [
   "keyframes",
   "visualTokens",
   "pictureVectors",
-  "textVectors",
-  "words",
+  "utterances",
+  "passages",
+  "passageVectors",
+  "terms",
+  "claims",
+  "contexts",
+  "clips",
   "queue",
   "deferred",
   "arrivals",

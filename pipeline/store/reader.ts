@@ -1,37 +1,43 @@
 import type { RgbImage } from "../../native/index.ts";
+import type { Sighted } from "../../operators/consolidate/facts.ts";
 import {
+  type Context,
   JOB_KINDS,
   type JobKind,
-  type Match,
+  type LogEntry,
   type MemoryEvent,
   type MemoryReader,
   type PictureMatch,
+  type Span,
+  type TextIndex,
 } from "../../operators/memory.ts";
 import type { VisualTokens } from "../../operators/models.ts";
 import type { Arrival, FrameLog, StreamFrame } from "../../operators/retain/stream-frame.ts";
 import { InputError } from "../errors.ts";
 import { floatsOf } from "./bytes.ts";
 import {
+  type EventRow,
   type KeyframeRow,
   type Moment,
+  NO_LIMIT,
   openTables,
+  type QueueKey,
   type RecordingRow,
   storeBytes,
   type Tables,
 } from "./database.ts";
+import { eventOf } from "./event-rows.ts";
+import { eventKeyAt, eventsIn } from "./event-scan.ts";
 import { eventId, keyframeId, momentOf } from "./ids.ts";
 import { decodeJpeg } from "./jpeg.ts";
+import { logEntries } from "./log-scan.ts";
+import { passageVector } from "./passage-blocks.ts";
 import { StreamStore } from "./stream-store.ts";
+import { StoredTextIndex } from "./text-index.ts";
 import { scanVectors, vectorsOf } from "./vector-scan.ts";
 
 /** Which models' outputs a store holds: for each role, a name for people and a fingerprint. */
 export type ModelStamps = Record<"vlm" | "imageText" | "text", { name: string; fingerprint: string }>;
-
-export interface Span {
-  fromMs?: number | undefined;
-  toMs?: number | undefined;
-  camera?: string | undefined;
-}
 
 export interface StoreTotals {
   bytes: number;
@@ -39,8 +45,6 @@ export interface StoreTotals {
   keyframes: number;
   backlog: Record<JobKind, number>;
 }
-
-const NO_LIMIT: number = Number.MAX_SAFE_INTEGER;
 
 /** Sees each commit of a writer, in this process or another, from the next turn of the event loop. */
 export class StoreReader implements MemoryReader, FrameLog {
@@ -72,26 +76,9 @@ export class StoreReader implements MemoryReader, FrameLog {
 
   /** An event that runs past `untilMs` is cut there, and loses what was learned later. */
   event(id: string, untilMs: number = NO_LIMIT): MemoryEvent | undefined {
-    const [recording, startUs] = momentOf(id, "e");
-    const row = this.tables.events.get([recording, startUs]);
-    if (!row) return undefined;
-    const { camera, startMs, file } = this.recording(recording);
-    const untilUs = (untilMs - startMs) * 1000;
-    const keyframesUs = row.keyframesUs.filter((timeUs) => timeUs <= untilUs);
-    if (keyframesUs.length === 0) return undefined;
-    const endUs = Math.min(row.endUs, untilUs);
-    return {
-      id,
-      camera,
-      startMs: startMs + startUs / 1000,
-      endMs: startMs + endUs / 1000,
-      text: keyframesUs.length === row.keyframesUs.length ? row.text : "",
-      keyframes: keyframesUs.map((timeUs) => ({
-        id: keyframeId([recording, timeUs]),
-        timeMs: startMs + timeUs / 1000,
-      })),
-      source: file === null ? null : { file, startUs, endUs },
-    };
+    const key = momentOf(id, "e");
+    const row = this.tables.events.get(key);
+    return row && eventOf(key, row, this.recording(key[0]), untilMs);
   }
 
   neighbour(id: string, side: "before" | "after", untilMs: number): MemoryEvent | undefined {
@@ -99,7 +86,8 @@ export class StoreReader implements MemoryReader, FrameLog {
     if (!event) return undefined;
     const middleMs = (event.startMs + event.endMs) / 2;
     const span = side === "before" ? { toMs: middleMs } : { fromMs: middleMs };
-    const other = this.timeline({ ...span, camera: event.camera, limit: 2 }).find((found) => found.id !== id);
+    const others = this.timeline({ ...span, camera: event.camera, sightedOnly: true, limit: 2 });
+    const other = others.find((found) => found.id !== id);
     return other && this.event(other.id, untilMs);
   }
 
@@ -113,67 +101,77 @@ export class StoreReader implements MemoryReader, FrameLog {
     return newestFirst ? events.reverse() : events;
   }
 
-  /** The events that overlap a span. It merges the recordings as it goes, and holds one event of each. */
-  *eventsIn(
-    { fromMs = -NO_LIMIT, toMs = NO_LIMIT, camera }: Span,
-    newestFirst: boolean = false,
-  ): Generator<MemoryEvent> {
-    const sign = newestFirst ? -1 : 1;
-    const eventFrom = (start: Moment): MemoryEvent | undefined => {
-      const end = [start[0], newestFirst ? -1 : NO_LIMIT];
-      const [key] = this.tables.events.getKeys({ start, end, reverse: newestFirst, limit: 1 });
-      return key && this.event(eventId(key));
-    };
-    const heads = [...this.tables.recordings.getRange()].flatMap(({ key: recording, value }) => {
-      if (camera !== undefined && value.camera !== camera) return [];
-      const edge = this.eventKeyAt([recording, ((newestFirst ? toMs : fromMs) - value.startMs) * 1000]);
-      return (edge || !newestFirst ? eventFrom(edge ?? [recording, 0]) : undefined) ?? [];
-    });
-    for (;;) {
-      const event = heads.sort((a, b) => sign * (b.startMs - a.startMs)).pop();
-      if (!event || (!newestFirst && event.startMs > toMs)) return;
-      if (event.endMs > fromMs || event.startMs === fromMs) yield event;
-      const [recording, startUs] = momentOf(event.id, "e");
-      const next = startUs + sign >= 0 ? eventFrom([recording, startUs + sign]) : undefined;
-      if (next) heads.push(next);
-    }
+  eventsIn(span: Span, newestFirst: boolean = false): Generator<MemoryEvent> {
+    return eventsIn(this.tables, span, newestFirst);
   }
 
-  async searchPictures(query: Float32Array, limit: number, untilMs: number): Promise<PictureMatch[]> {
-    const { hits } = await scanVectors(this.tables.pictureVectors, query, limit, this.knownBy(untilMs));
+  /** The end of the newest event, or 0 if there is none. */
+  endMs(): number {
+    let endMs = 0;
+    for (const { key, value } of this.tables.recordings.getRange()) {
+      const last = eventKeyAt(this.tables, [key, NO_LIMIT]);
+      const event = last && eventOf(last, this.tables.events.get(last) as EventRow, value);
+      if (event) endMs = Math.max(endMs, event.endMs, ...event.lines.map((line) => line.endMs));
+    }
+    return endMs;
+  }
+
+  async searchPictures(
+    query: Float32Array,
+    limit: number,
+    untilMs: number,
+    fromMs: number = -NO_LIMIT,
+  ): Promise<PictureMatch[]> {
+    const timeOf = this.wallClock();
+    // A still scene shows its last keyframe for as long as it lasts.
+    const shownAtStart = new Set(
+      [...this.eventsIn({ fromMs, toMs: fromMs, sightedOnly: true })].map(
+        ({ keyframes }) => keyframes.findLast(({ timeMs }) => timeMs <= fromMs)?.id,
+      ),
+    );
+    const isWanted = (key: Moment): boolean =>
+      timeOf(key) <= untilMs && (timeOf(key) >= fromMs || shownAtStart.has(keyframeId(key)));
+    const hits = await scanVectors(this.tables.pictureVectors, query, limit, isWanted);
     return hits.map(({ key, eventUs, score }) => ({
       keyframeId: keyframeId(key),
+      timeMs: timeOf(key),
       eventId: eventId([key[0], eventUs]),
       score,
     }));
   }
 
-  async searchTexts(
-    query: Float32Array,
-    limit: number,
-    untilMs: number,
-  ): Promise<{ matches: Match[]; searched: number }> {
-    const { hits, searched } = await scanVectors(
-      this.tables.textVectors,
-      query,
-      limit,
-      this.knownBy(untilMs),
-    );
-    return { matches: hits.map(({ key, score }) => ({ eventId: eventId(key), score })), searched };
+  textIndex(untilMs: number, scope: "all" | "told"): TextIndex {
+    return new StoredTextIndex(this.tables, this.wallClock(), untilMs, scope);
   }
 
-  eventsWithWord(word: string, limit: number, untilMs: number): string[] {
-    const isKnown = this.knownBy(untilMs);
-    const ids: string[] = [];
-    for (const { key, value } of this.tables.words.getRange({
-      start: [word, NO_LIMIT],
-      end: [word, -1],
-      reverse: true,
-    })) {
-      if (isKnown([key[1], value])) ids.push(eventId([key[1], key[2]]));
-      if (ids.length >= limit) break;
+  passageVector(number: number): Float32Array {
+    return passageVector(this.tables, number);
+  }
+
+  claimsOn(topic: string, limit: number, untilMs: number): Sighted[] {
+    const timeOf = this.wallClock();
+    const found: Sighted[] = [];
+    const range = { start: [topic, NO_LIMIT], end: [topic, -1], reverse: true };
+    for (const { key, value } of this.tables.claims.getRange(range)) {
+      const { eventUs, ...said } = value;
+      const timeMs = timeOf([key[1], key[2]]);
+      if (timeMs <= untilMs && found.push({ ...said, timeMs, eventId: eventId([key[1], eventUs]) }) >= limit)
+        break;
     }
-    return ids;
+    return found;
+  }
+
+  context(widthS: number, startMs: number, untilMs: number): Context | undefined {
+    const { contexts, queue, deferred } = this.tables;
+    const job: QueueKey = ["summarise", widthS, startMs];
+    const context = contexts.get([widthS, startMs]);
+    return context && context.endMs <= untilMs && !queue.doesExist(job) && !deferred.doesExist(job)
+      ? context
+      : undefined;
+  }
+
+  log(span: Span, untilMs: number): Iterable<LogEntry> {
+    return logEntries(this.tables, span, untilMs);
   }
 
   keyframe(id: string): KeyframeRow & { camera: string; timeMs: number } {
@@ -206,7 +204,7 @@ export class StoreReader implements MemoryReader, FrameLog {
 
   arrival(frame: number): Arrival {
     const row = this.tables.arrivals.get(frame);
-    const event = row && this.eventKeyAt(row.keyframe);
+    const event = row && eventKeyAt(this.tables, row.keyframe);
     if (!event) throw new Error(`the store in ${this.folder} is damaged: frame ${frame} is missing`);
     const [recording, timeUs] = row.keyframe;
     return {
@@ -267,24 +265,12 @@ export class StoreReader implements MemoryReader, FrameLog {
     return row;
   }
 
-  /** The event that a moment falls in, or the last one before it. */
-  protected eventKeyAt([recording, timeUs]: Moment): Moment | undefined {
-    if (timeUs < 0) return undefined;
-    const [key] = this.tables.events.getKeys({
-      start: [recording, timeUs],
-      end: [recording, -1],
-      reverse: true,
-      limit: 1,
-    });
-    return key;
-  }
-
-  private knownBy(untilMs: number): (moment: Moment) => boolean {
-    let last = { recording: -1, untilUs: 0 };
-    return ([recording, timeUs]: Moment): boolean => {
-      if (recording !== last.recording)
-        last = { recording, untilUs: (untilMs - this.recording(recording).startMs) * 1000 };
-      return timeUs <= last.untilUs;
+  /** Gives the wall time of moments, and reads each recording once. */
+  private wallClock(): (moment: Moment) => number {
+    const startsMs: number[] = [];
+    return ([recording, timeUs]: Moment): number => {
+      startsMs[recording] ??= this.recording(recording).startMs;
+      return startsMs[recording] + timeUs / 1000;
     };
   }
 }

@@ -12,10 +12,10 @@ export interface VectorHit {
 /** Bounds the RAM of a search, and how long it keeps frames waiting. */
 const BATCH_ROWS: number = 1024;
 
-export function vectorRow(vectors: readonly Float32Array[], eventUs: number, knownUs: number): VectorRow {
+export function vectorRow(vectors: readonly Float32Array[], eventUs: number): VectorRow {
   const quantised = vectors.map(quantiseVector);
   const int8 = Buffer.concat(quantised.map(({ values }) => Buffer.from(values)));
-  return { eventUs, knownUs, scales: quantised.map(({ scale }) => scale), int8 };
+  return { eventUs, scales: quantised.map(({ scale }) => scale), int8 };
 }
 
 export function vectorsOf({ int8, scales }: VectorRow): Float32Array[] {
@@ -27,14 +27,13 @@ export async function scanVectors(
   table: Tables["pictureVectors"],
   query: Float32Array,
   limit: number,
-  isKnown: (moment: Moment) => boolean,
-): Promise<{ hits: VectorHit[]; searched: number }> {
+  isWanted: (moment: Moment) => boolean,
+): Promise<VectorHit[]> {
   const quantised = quantiseVector(query);
   let hits: VectorHit[] = [];
-  let searched = 0;
   for (let start: Moment = [0, 0]; ; await setImmediate()) {
     const batch = [...table.getRange({ start, limit: BATCH_ROWS })];
-    const rows = batch.filter(({ key, value }) => isKnown([key[0], value.knownUs]));
+    const rows = batch.filter(({ key }) => isWanted(key));
     const owners = rows.flatMap((row) => row.value.scales.map(() => row));
     const { buffer, byteOffset, length } = Buffer.concat(rows.map(({ value }) => value.int8));
     const scales = Float32Array.from(rows.flatMap(({ value }) => value.scales));
@@ -50,9 +49,8 @@ export async function scanVectors(
       if (scored.add(owner).size === limit) break;
     }
     hits = hits.sort((a, b) => b.score - a.score).slice(0, limit);
-    searched += rows.length;
     const last = batch[BATCH_ROWS - 1];
-    if (!last) return { hits, searched };
+    if (!last) return hits;
     start = [last.key[0], last.key[1] + 1];
   }
 }

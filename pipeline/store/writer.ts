@@ -1,24 +1,38 @@
-import {
-  type Description,
-  type EventUpdate,
-  JOB_KINDS,
-  type Job,
-  type MemoryWriter,
+import type { Utterance } from "../../operators/hear/sound.ts";
+import type {
+  Binding,
+  Clip,
+  Context,
+  EventUpdate,
+  Job,
+  MemoryWriter,
+  UnboundLines,
 } from "../../operators/memory.ts";
 import type { VisualTokens } from "../../operators/models.ts";
+import { addBindings, unboundLines } from "./bindings.ts";
 import { bytesOf } from "./bytes.ts";
+import { ClipLog } from "./clip-log.ts";
 import {
   commit,
   type EventRow,
   type Moment,
   makeStoreFolder,
   openTables,
-  type QueueKey,
   type RecordingRow,
   type Tables,
 } from "./database.ts";
-import { eventId, keyframeId, momentOf } from "./ids.ts";
+import { eventKeyAt } from "./event-scan.ts";
+import { eventId, momentOf } from "./ids.ts";
 import { encodeJpeg } from "./jpeg.ts";
+import {
+  addCaptions,
+  addLines,
+  addNote,
+  addRecording,
+  addSpeech,
+  type CaptionRecording,
+} from "./line-writes.ts";
+import { nextJob, queueKeyOf } from "./queue.ts";
 import { type ModelStamps, StoreReader } from "./reader.ts";
 import { vectorRow } from "./vector-scan.ts";
 import { lockForWriting } from "./writer-lock.ts";
@@ -30,18 +44,22 @@ export class StoreWriter extends StoreReader implements MemoryWriter {
     tables: Tables,
     models: ModelStamps,
     private readonly unlock: () => Promise<void>,
+    private readonly clipLog: ClipLog,
   ) {
     super(folder, tables, models);
   }
 
-  /** Makes the store if there is none, and puts back on the queue what the last writer left undone. */
-  static override async open(folder: string, models: ModelStamps): Promise<StoreWriter> {
+  /**
+   * Makes the store if there is none, and puts back on the queue what the last writer left undone.
+   * Without `clipS` it keeps no log.
+   */
+  static override async open(folder: string, models: ModelStamps, clipS: number = 0): Promise<StoreWriter> {
     makeStoreFolder(folder);
     const unlock = await lockForWriting(folder);
     let tables: Tables | undefined;
     try {
       tables = await openTables(folder, "write");
-      const store = new StoreWriter(folder, tables, models, unlock);
+      const store = new StoreWriter(folder, tables, models, unlock, new ClipLog(tables, clipS * 1e6));
       store.checkEncoders();
       await store.commit(({ deferred, queue }) => {
         for (const key of [...deferred.getKeys()]) {
@@ -64,11 +82,11 @@ export class StoreWriter extends StoreReader implements MemoryWriter {
   }
 
   beginRecording(row: RecordingRow): Promise<number> {
-    return this.commit(({ recordings }) => {
-      const [last = 0] = recordings.getKeys({ reverse: true, limit: 1 });
-      recordings.putSync(last + 1, row);
-      return last + 1;
-    });
+    return this.commit((tables) => addRecording(tables, row));
+  }
+
+  endRecording(recording: number): Promise<void> {
+    return this.commit(() => this.clipLog.close(recording));
   }
 
   async updateEvent(recording: number, { startUs, endUs, keyframe, sealed }: EventUpdate): Promise<void> {
@@ -76,7 +94,7 @@ export class StoreWriter extends StoreReader implements MemoryWriter {
     await this.commit(({ events, keyframes, arrivals, queue, deferred }) => {
       const key: Moment = [recording, startUs];
       const stored = events.get(key);
-      const row: EventRow = { keyframesUs: [], text: "", ...stored, endUs };
+      const row: EventRow = { keyframesUs: [], lines: [], passages: [], ...stored, endUs };
       if (keyframe && jpeg) {
         const { timeUs, image, novelty } = keyframe;
         row.keyframesUs = [...row.keyframesUs, timeUs];
@@ -85,6 +103,7 @@ export class StoreWriter extends StoreReader implements MemoryWriter {
         queue.putSync(["index", recording, timeUs], true);
         queue.putSync(["see", recording, timeUs], true);
       }
+      this.clipLog.track(recording, keyframe?.timeUs, endUs);
       events.putSync(key, row);
       if (sealed) {
         deferred.removeSync(["describe", ...key]);
@@ -95,35 +114,33 @@ export class StoreWriter extends StoreReader implements MemoryWriter {
     });
   }
 
+  saveUtterance(recording: number, { startUs, endUs, samples }: Utterance): Promise<void> {
+    return this.commit(({ utterances, queue }) => {
+      utterances.putSync([recording, startUs], { endUs, int16Samples: bytesOf(samples) });
+      queue.putSync(["transcribe", recording, startUs], true);
+    });
+  }
+
+  /** Gives the ids of the events that each has added: none if it had been imported before. */
+  saveCaptions(files: readonly CaptionRecording[]): Promise<string[][]> {
+    return this.commit((tables) => files.map((file) => addCaptions(tables, file).map(eventId)));
+  }
+
+  /** Gives the id of the note's event. */
+  async saveNote(text: string, timeMs: number): Promise<string> {
+    return eventId(await this.commit((tables) => addNote(tables, text, timeMs)));
+  }
+
   nextJob(): Job | undefined {
-    for (const kind of JOB_KINDS) {
-      let newest: Job | undefined;
-      // Cameras record side by side, so the newest job may be the last of any recording.
-      for (let before = Number.MAX_SAFE_INTEGER; ; ) {
-        const [key] = this.tables.queue.getKeys({
-          start: [kind, before],
-          end: [kind],
-          reverse: true,
-          limit: 1,
-        });
-        if (!key) break;
-        const [, recording, timeUs] = key;
-        const timeMs = this.recording(recording).startMs + timeUs / 1000;
-        const id = (kind === "describe" ? eventId : keyframeId)([recording, timeUs]);
-        if (!newest || timeMs > newest.timeMs) newest = { kind, id, timeMs };
-        before = recording;
-      }
-      if (newest) return newest;
-    }
-    return undefined;
+    return nextJob(this.tables, (recording) => this.recording(recording).startMs);
   }
 
   savePictureVectors(id: string, vectors: readonly Float32Array[]): Promise<void> {
     const key = momentOf(id, "k");
     return this.commit(({ pictureVectors, queue, meta }) => {
-      const event = this.eventKeyAt(key);
+      const event = eventKeyAt(this.tables, key);
       if (!event) throw new Error(`keyframe ${id} has no event`);
-      pictureVectors.putSync(key, vectorRow(vectors, event[1], key[1]));
+      pictureVectors.putSync(key, vectorRow(vectors, event[1]));
       meta.putSync("encoder.imageText", this.models.imageText);
       queue.removeSync(["index", ...key]);
     });
@@ -138,22 +155,67 @@ export class StoreWriter extends StoreReader implements MemoryWriter {
     });
   }
 
-  saveDescription(id: string, description: Description): Promise<void> {
+  saveDescription(id: string, text: string): Promise<void> {
     const key = momentOf(id, "e");
-    return this.commit(({ events, textVectors, words, queue, meta }) => {
-      const row = events.get(key);
-      if (!row) throw new Error(`event ${id} is not in the store`);
-      const knownUs = row.keyframesUs.at(-1) ?? row.endUs;
-      events.putSync(key, { ...row, text: description.text });
-      textVectors.putSync(key, vectorRow([description.vector], key[1], knownUs));
-      for (const word of description.words) words.putSync([word, ...key], knownUs);
-      meta.putSync("encoder.text", this.models.text);
-      queue.removeSync(["describe", ...key]);
+    return this.commit((tables) => {
+      const endUs = this.eventRow(id).keyframesUs.at(-1) ?? key[1];
+      addLines(tables, key, [{ kind: "description", startUs: key[1], endUs, speaker: null, text }]);
+      tables.queue.removeSync(["describe", ...key]);
     });
   }
 
-  setAside({ kind, id }: Job): Promise<void> {
-    const key: QueueKey = [kind, ...momentOf(id, kind === "describe" ? "e" : "k")];
+  utteranceSamples(id: string): Int16Array {
+    const row = this.tables.utterances.get(momentOf(id, "u"));
+    if (!row) throw new Error(`utterance ${id} is not in the store`);
+    return new Int16Array(new Uint8Array(row.int16Samples).buffer);
+  }
+
+  saveTranscript(id: string, text: string): Promise<void> {
+    const key = momentOf(id, "u");
+    return this.commit((tables) => {
+      const row = tables.utterances.get(key);
+      if (row && text !== "") addSpeech(tables, key, row.endUs, text);
+      tables.utterances.removeSync(key);
+      tables.queue.removeSync(["transcribe", ...key]);
+    });
+  }
+
+  unboundLines(id: string): UnboundLines {
+    return unboundLines(this.eventRow(id), this.recording(momentOf(id, "e")[0]).startMs);
+  }
+
+  saveBindings(id: string, from: number, passages: readonly Binding[]): Promise<void> {
+    const key = momentOf(id, "e");
+    return this.commit((tables) => {
+      addBindings(tables, key, this.eventRow(id), this.recording(key[0]).startMs, from, passages);
+      tables.meta.putSync("encoder.text", this.models.text);
+    });
+  }
+
+  saveContext(
+    id: string,
+    make: (span: { fromMs: number; toMs: number }) => Context | undefined,
+  ): Promise<void> {
+    const key = momentOf(id, "c");
+    const [widthS, fromMs] = key;
+    return this.commit(({ contexts, queue }) => {
+      const context = make({ fromMs, toMs: fromMs + widthS * 1000 });
+      if (context) contexts.putSync(key, context);
+      queue.removeSync(["summarise", ...key]);
+    });
+  }
+
+  clip(id: string): Clip {
+    const key = momentOf(id, "l");
+    return this.clipLog.read(key, this.recording(key[0]));
+  }
+
+  saveLogEntry(id: string, text: string): Promise<void> {
+    return this.commit(() => this.clipLog.save(momentOf(id, "l"), text));
+  }
+
+  setAside(job: Job): Promise<void> {
+    const key = queueKeyOf(job);
     return this.commit(({ queue, deferred }) => {
       queue.removeSync(key);
       deferred.putSync(key, true);
@@ -162,6 +224,12 @@ export class StoreWriter extends StoreReader implements MemoryWriter {
 
   saveWriterReport(report: object): Promise<void> {
     return this.commit(({ meta }) => void meta.putSync("writerReport", report));
+  }
+
+  private eventRow(id: string): EventRow {
+    const row = this.tables.events.get(momentOf(id, "e"));
+    if (!row) throw new Error(`event ${id} is not in the store`);
+    return row;
   }
 
   private commit<Result>(change: (tables: Tables) => Result): Promise<Result> {

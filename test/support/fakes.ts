@@ -2,9 +2,9 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
+import { bindEvent } from "../../operators/consolidate/bind.ts";
 import { toUnitLength } from "../../operators/maths.ts";
 import type { LargeModels } from "../../operators/models.ts";
-import { keywordsOf } from "../../operators/recall/keywords.ts";
 import { StoreWriter } from "../../pipeline/store/writer.ts";
 
 export const START_MS = Date.parse("2026-03-01T18:00:00Z");
@@ -21,8 +21,8 @@ export function tempFolder() {
   return folder;
 }
 
-export async function tempStore() {
-  const store = await StoreWriter.open(tempFolder(), STAMPS);
+export async function tempStore(clipS?: number) {
+  const store = await StoreWriter.open(tempFolder(), STAMPS, clipS);
   onTestFinished(() => store.close());
   return store;
 }
@@ -56,6 +56,11 @@ export function fakeModels(overrides: Partial<LargeModels> = {}): LargeModels {
   return models;
 }
 
+export async function describeEvent(store: StoreWriter, id: string, text: string, vector: Float32Array) {
+  await store.saveDescription(id, text);
+  await bindEvent({ writer: store, models: { embedTexts: async () => [vector] } }, id, "deliberate");
+}
+
 /** Stores a finished event of 10 s, with one keyframe a second into it. */
 export async function storeEvent(
   store: StoreWriter,
@@ -70,6 +75,6 @@ export async function storeEvent(
   const ids = { event: `e${recording}-${startUs}`, keyframe: `k${recording}-${keyframe.timeUs}` };
   await store.savePictureVectors(ids.keyframe, [vector]);
   await store.saveVisualTokens(ids.keyframe, TOKENS);
-  await store.saveDescription(ids.event, { text, words: keywordsOf(text), vector });
+  await describeEvent(store, ids.event, text, vector);
   return ids;
 }

@@ -22,17 +22,24 @@ async function storeWithEvents(count: number) {
   return store;
 }
 
+const SETTINGS = { language: "auto", log: { templates: true, previous: false } };
+
 const drain = (store: StoreWriter, models: LargeModels, hurryAboveBacklog = 99) =>
   lastValueFrom(
-    of(0).pipe(workThroughQueue({ memory: store, writer: store, models, hurryAboveBacklog }), toArray()),
+    of(0).pipe(
+      workThroughQueue({ memory: store, writer: store, models, hurryAboveBacklog, ...SETTINGS }),
+      toArray(),
+    ),
   );
 
 test("indexes first, describes the newest event first, and runs the vision tower once a keyframe", async () => {
   const store = await storeWithEvents(2);
   const see = vi.fn(async () => TOKENS);
   const results = await drain(store, fakeModels({ see }));
-  expect(results.map(({ job }) => job.kind).join(" ")).toBe(`${"index ".repeat(6)}describe describe see see`);
-  expect(results.flatMap(({ described }) => described?.id ?? [])).toEqual(["e1-10", "e1-0"]);
+  expect(results.map(({ job }) => job.kind).join(" ")).toBe(
+    `${"index ".repeat(6)}describe bind describe bind see see summarise summarise summarise`,
+  );
+  expect(results.flatMap(({ bound }) => bound?.id ?? [])).toEqual(["e1-10", "e1-0"]);
   expect(see).toHaveBeenCalledTimes(6);
   expect(store.event("e1-0")?.text).toBe("I see a kettle.");
   expect(store.nextJob()).toBeUndefined();
@@ -72,7 +79,7 @@ test("the stream reads keyframes once the queue is empty, and a failure does not
     of(0).pipe(workThroughQueue({ ...context, hurryAboveBacklog: Number.POSITIVE_INFINITY }), toArray()),
   );
   expect(results.slice(-3).map(({ job, error }) => [job.kind, !!error])).toEqual([
-    ["see", false],
+    ["summarise", false],
     ["stream", true],
     ["stream", false],
   ]);

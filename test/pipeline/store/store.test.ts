@@ -4,12 +4,14 @@ import fc from "fast-check";
 import { open } from "lmdb";
 import { unpack } from "msgpackr";
 import { describe, expect, test } from "vitest";
+import { bindEvent } from "../../../operators/consolidate/bind.ts";
 import { dot } from "../../../operators/maths.ts";
 import { InputError } from "../../../pipeline/errors.ts";
 import { StoreReader } from "../../../pipeline/store/reader.ts";
 import { StoreWriter } from "../../../pipeline/store/writer.ts";
 import { hasWriter } from "../../../pipeline/store/writer-lock.ts";
 import {
+  describeEvent,
   flatImage,
   STAMPS,
   START_MS,
@@ -35,18 +37,19 @@ async function closedStore() {
 test("what was written reads back after the store is opened again", async () => {
   const { folder, ids } = await closedStore();
   const store = await StoreReader.open(folder, STAMPS);
-  expect(store.event(ids.event)).toEqual({
+  expect(store.event(ids.event)).toMatchObject({
     id: ids.event,
     camera: "cam0",
     startMs: START_MS + 20_000,
     endMs: START_MS + 30_000,
     text: "I see a red kettle.",
+    passages: [{ objects: ["red kettle"] }],
     keyframes: [{ id: ids.keyframe, timeMs: START_MS + 21_000 }],
     source: { file: "kitchen.mp4", startUs: 20e6, endUs: 30e6 },
   });
   expect(store.visualTokens(ids.keyframe)).toEqual(TOKENS);
   expect([...(await store.keyframeImage(ids.keyframe)).data]).toEqual([...flatImage(100).data]);
-  expect(store.eventsWithWord("kettl", 5, NEVER)).toEqual([ids.event]);
+  expect([...store.textIndex(NEVER, "all").countsOf("kettl")]).toEqual([1]);
   expect(store.totals()).toMatchObject({
     events: 1,
     keyframes: 1,
@@ -60,8 +63,12 @@ test("what was written reads back after the store is opened again", async () => 
 test("rows are plain MessagePack", async () => {
   const root = open({ path: (await closedStore()).folder, readOnly: true });
   const row = root.openDB({ name: "events" }).getBinary([1, 20e6])!;
-  expect(row[0]).toBe(0x83);
-  expect(unpack(row)).toEqual({ endUs: 30e6, keyframesUs: [21e6], text: "I see a red kettle." });
+  expect(row[0]).toBe(0x84);
+  expect(unpack(row)).toMatchObject({
+    endUs: 30e6,
+    keyframesUs: [21e6],
+    lines: [{ text: "I see a red kettle." }],
+  });
   await root.close();
 });
 
@@ -75,18 +82,18 @@ test("nothing learned after a moment shows in what is read as of it", async () =
     keyframe: { timeUs: 18e6, image: flatImage(1) },
   });
   const late = "e1-10000000";
-  await store.saveDescription(late, { text: "a kettle", words: ["kettl"], vector: unit(1, 0) });
+  await describeEvent(store, late, "a kettle", unit(1, 0));
   await store.savePictureVectors("k1-18000000", [unit(1, 0)]);
   const untilMs = START_MS + 15_000;
   expect((await store.searchPictures(unit(1, 0), 5, untilMs)).map((match) => match.eventId)).toEqual([
     early.event,
   ]);
-  expect(await store.searchTexts(unit(1, 0), 5, untilMs)).toMatchObject({
-    searched: 1,
-    matches: [{ eventId: early.event }],
-  });
-  expect(store.eventsWithWord("kettl", 5, untilMs)).toEqual([early.event]);
-  expect(store.eventsWithWord("kettl", 5, NEVER)).toEqual([late, early.event]);
+  const index = store.textIndex(untilMs, "all");
+  expect((await index.nearest(unit(1, 0), 5, () => true)).map((place) => index.eventId(place))).toEqual([
+    early.event,
+  ]);
+  expect([[...index.countsOf("kettl")], index.placeOf(late)]).toEqual([[1], undefined]);
+  expect([...store.textIndex(NEVER, "all").countsOf("kettl")]).toEqual([1, 1]);
   expect(store.event(late, untilMs)).toBeUndefined();
   expect(store.neighbour(early.event, "after", untilMs)).toBeUndefined();
   expect(store.neighbour(early.event, "after", NEVER)?.id).toBe(late);
@@ -167,20 +174,22 @@ test("an unsealed event and a failed job go back on the queue when the store is 
     keyframe: { timeUs: 1, image: flatImage(1) },
   });
   await first.setAside(first.nextJob()!);
-  expect(first.totals().backlog).toEqual({ index: 0, describe: 0, see: 1 });
+  expect(first.totals().backlog).toMatchObject({ index: 0, describe: 0, see: 1 });
   await first.close();
   const second = await StoreWriter.open(folder, STAMPS);
-  expect(second.totals().backlog).toEqual({ index: 1, describe: 1, see: 1 });
+  expect(second.totals().backlog).toMatchObject({ index: 1, describe: 1, see: 1 });
   await second.close();
 });
 
 test("a commit that fails halfway stores nothing", async () => {
   const store = await tempStore();
   const ids = await storeEvent(store, await begin(store), 0, "old", unit(1));
-  await expect(
-    store.saveDescription(ids.event, { text: "new", words: [], vector: Float32Array.of(Number.NaN) }),
-  ).rejects.toThrow("cannot write");
-  expect(store.event(ids.event)?.text).toBe("old");
+  await expect(describeEvent(store, ids.event, "new", Float32Array.of(Number.NaN))).rejects.toThrow(
+    "cannot write",
+  );
+  await bindEvent({ writer: store, models: { embedTexts: async () => [unit(1)] } }, ids.event, "deliberate");
+  // The failed passage left no row behind to take its number.
+  expect(store.event(ids.event)?.passages.map(({ number }) => number)).toEqual([0, 1]);
 });
 
 test("another vision-language model does not use this one's tokens", async () => {

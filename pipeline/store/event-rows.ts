@@ -1,0 +1,50 @@
+/** Turns an event's row into what was known of it at some moment. */
+import { type Line, lineText } from "../../operators/lines.ts";
+import type { MemoryEvent, Passage } from "../../operators/memory.ts";
+import { type EventRow, type LineRow, type Moment, NO_LIMIT, type RecordingRow } from "./database.ts";
+import { eventId, keyframeId } from "./ids.ts";
+
+export function lineOf({ startUs, endUs, ...said }: LineRow, zeroMs: number): Line {
+  return { ...said, startMs: zeroMs + startUs / 1000, endMs: zeroMs + endUs / 1000 };
+}
+
+/** An event that runs past `untilMs` is cut there, and loses what was learned later. */
+export function eventOf(
+  key: Moment,
+  row: EventRow,
+  { camera, startMs: zeroMs, file }: RecordingRow,
+  untilMs: number = NO_LIMIT,
+): MemoryEvent | undefined {
+  const [recording, startUs] = key;
+  const isKnown = ({ endMs }: Line): boolean => endMs <= untilMs;
+  const keyframes = row.keyframesUs
+    .map((timeUs) => ({ id: keyframeId([recording, timeUs]), timeMs: zeroMs + timeUs / 1000 }))
+    .filter(({ timeMs }) => timeMs <= untilMs);
+  const all = row.lines.map((line) => lineOf(line, zeroMs));
+  const isDescription = ({ kind }: Line): number => Number(kind === "description");
+  const lines = all
+    .filter(isKnown)
+    .sort((a, b) => isDescription(b) - isDescription(a) || a.startMs - b.startMs);
+  if (keyframes.length === 0 && lines.length === 0) return undefined;
+
+  let from = 0;
+  const passages = row.passages.flatMap(({ lineCount, keyLines, ...read }): Passage[] => {
+    const own = all.slice(from, from + lineCount);
+    from += lineCount;
+    return own.every(isKnown)
+      ? [{ ...read, lines: own, keyLines: keyLines.map((at) => own[at] as Line) }]
+      : [];
+  });
+  const endUs = Math.min(row.endUs, (untilMs - zeroMs) * 1000);
+  return {
+    id: eventId(key),
+    camera,
+    startMs: zeroMs + startUs / 1000,
+    endMs: zeroMs + endUs / 1000,
+    text: lines.map(lineText).join(" "),
+    lines,
+    keyframes,
+    passages,
+    source: file === null ? null : { file, startUs, endUs },
+  };
+}
