@@ -2,3 +2,8 @@
 export function localTime(time: string | number): string {
   return new Date(time).toLocaleString("sv-SE");
 }
+
+export function timeOfDayMs(timeMs: number): number {
+  const date = new Date(timeMs);
+  return ((date.getHours() * 60 + date.getMinutes()) * 60 + date.getSeconds()) * 1000;
+}

@@ -48,6 +48,10 @@ export function logSumExp(values: ArrayLike<number>): number {
   return peak + Math.log(total);
 }
 
+export function sigmoid(logOdds: number): number {
+  return 1 / (1 + Math.exp(-logOdds));
+}
+
 export function softmax(values: readonly number[]): number[] {
   const logTotal = logSumExp(values);
   return values.map((value) => Math.exp(value - logTotal));

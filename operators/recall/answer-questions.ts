@@ -16,11 +16,15 @@ import {
   takeUntil,
   timer,
 } from "rxjs";
-import { type AnswerContext, answerInSteps, type Draft, firstDraft } from "./answer.ts";
-import type { Question, Verdict } from "./verdict.ts";
+import { answerInSteps, firstDraft } from "./answer.ts";
+import { searchInSteps } from "./search.ts";
+import type { Draft, Question, Verdict } from "./verdict.ts";
+import type { AnswerContext } from "./witness.ts";
 
 export interface Inquiry extends Question {
   deadlineMs: number;
+  /** If set, only this many events of evidence are wanted, and no answer. */
+  searchLimit?: number | undefined;
 }
 
 export type Answered = { inquiry: Inquiry } & (
@@ -47,7 +51,7 @@ export function answerQuestions(
     const drafts = new ReplaySubject<Draft>(1);
     const askedAtMs = clock.now();
     try {
-      drafts.next(firstDraft(context.memory, inquiry));
+      drafts.next(firstDraft(context.memory, inquiry, inquiry.searchLimit));
     } catch (error) {
       drafts.error(error);
     }
@@ -59,7 +63,10 @@ export function answerQuestions(
     if (!drafts.observed) return;
     try {
       await context.models.holdDeliberate(true);
-      for await (const draft of answerInSteps(context, inquiry, leftMs)) {
+      const steps = inquiry.searchLimit
+        ? searchInSteps(context, inquiry, inquiry.searchLimit)
+        : answerInSteps(context, inquiry, leftMs);
+      for await (const draft of steps) {
         drafts.next(draft);
         if (!drafts.observed) break;
       }

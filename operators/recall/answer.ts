@@ -1,40 +1,53 @@
-/** One question: parse, retrieve, select, check that its subject was seen, look, answer. */
-import type { PictureSource } from "../describe/pictures.ts";
-import { localTime } from "../local-time.ts";
-import { indexOfMax } from "../maths.ts";
+/** One question: understand it, route it to the memories that hold its evidence, and weigh what they say. */
+import { knownEvents } from "../consolidate/contexts.ts";
+import { softmax } from "../maths.ts";
 import type { MemoryReader } from "../memory.ts";
-import type { LargeModels } from "../models.ts";
-import type { StreamKeeper } from "../retain/stream-keeper.ts";
-import { MIN_PRESENCE, presenceInPictures, presenceInText } from "./check-subject.ts";
-import { chooseInSteps } from "./choose.ts";
-import { keywordsOf } from "./keywords.ts";
-import { look } from "./look.ts";
-import { parseQuestion } from "./parse-question.ts";
-import { newestSightings, retrieve, retrieveByWords } from "./retrieve.ts";
-import { selectKeyframes } from "./select-keyframes.ts";
-import { notSeen, type Question, type Sighting, type Verdict, verdictOn } from "./verdict.ts";
+import { answerFromLog } from "./answer-from-log.ts";
+import { reasonRemotely } from "./reason.ts";
+import { wordScores } from "./retrieve.ts";
+import { type Route, route } from "./route.ts";
+import { quoting } from "./speak.ts";
+import { summarise } from "./summary.ts";
+import { tellTime } from "./tell-time.ts";
+import { type Plan, understand } from "./understand.ts";
+import {
+  type Draft,
+  distinctEvents,
+  type Grounds,
+  notSeen,
+  type Question,
+  type Reading,
+  readingOf,
+  verdictOn,
+} from "./verdict.ts";
+import type { AnswerContext, Testimony, Witness } from "./witness.ts";
 
-export interface AnswerContext extends PictureSource {
-  memory: MemoryReader;
-  models: LargeModels;
-  stream?: Pick<StreamKeeper, "view"> | undefined;
-}
-
-export interface Draft {
-  verdict: Verdict;
-  partial: boolean;
-}
-
-const MAX_ANSWER_TOKENS: number = 32;
-/** Generation stops this long before the deadline, so that its words still arrive. */
-const REPLY_MARGIN_MS: number = 100;
-const UNCHECKED_CONFIDENCE: number = 0.1;
+/** "What did I do?" with no time means this much of the latest. */
+const DEFAULT_SUMMARY_MS: number = 3_600_000;
+const FIRST_DRAFT_EVENTS: number = 5;
+/** Fitted. Once a thing has passed as seen, doubt about it lowers the odds of a right answer only a little. */
+const PRESENCE_POWER: number = 0.3;
+/** How much the second witness counts beside the first. */
+const SECOND_SHARE: number = 0.5;
 
 /** Needs no model, so there is an answer however short the deadline. */
-export function firstDraft(memory: MemoryReader, question: Question): Draft {
-  const sightings = retrieveByWords(memory, question.question, question.untilMs);
-  if (sightings.length > 0) return quoteDescription(sightings, question);
-  return { verdict: { ...notSeen(0), answer: "Nothing found in the time allowed." }, partial: true };
+export function firstDraft(
+  memory: MemoryReader,
+  question: Question,
+  limit: number = FIRST_DRAFT_EVENTS,
+): Draft {
+  const plan = understand(question);
+  const matches = wordScores(memory.textIndex(plan.toMs, "all"), plan.timeless, plan.fromMs);
+  const evidence = [...matches.keys()]
+    .slice(0, Math.min(limit, FIRST_DRAFT_EVENTS))
+    .flatMap((id) => memory.event(id, plan.toMs) ?? []);
+  const [best] = evidence;
+  if (!best)
+    return { verdict: { ...notSeen(0), answer: "Nothing found in the time allowed." }, partial: true };
+  return {
+    verdict: verdictOn({ evidence, lastSeenMs: best.endMs }, quoting(best.text, plan.choices)),
+    partial: true,
+  };
 }
 
 /** Yields after each costly step. The last draft is the answer. */
@@ -43,68 +56,98 @@ export async function* answerInSteps(
   asked: Question,
   leftMs: () => number,
 ): AsyncGenerator<Draft> {
-  const { question, choices, untilMs } = asked;
-  const mayLook = asked.reads !== "text";
-  const parsed = parseQuestion(question);
-  const ranked = parsed.topic
-    ? await retrieve(context, asked, parsed.topic)
-    : newestSightings(context.memory, untilMs);
-  const selected = selectKeyframes(context.memory, ranked, parsed, untilMs);
-  if (selected.length === 0) return yield { verdict: notSeen(1), partial: false };
-  const sightings = [...selected, ...ranked];
-  yield quoteDescription(sightings, asked);
+  const understood = understand(asked);
+  if (asked.memory === "text") return yield* answerFromLog(context, understood, leftMs);
+  const summary =
+    understood.intent.asks === "summary" &&
+    !asked.choices &&
+    asked.memory !== "stream" &&
+    summaryOf(context.memory, understood);
+  if (summary) return yield summary;
 
-  const checkPresence = mayLook ? presenceInPictures : presenceInText;
-  const presence = parsed.subject ? await checkPresence(context, parsed.subject, untilMs) : 1;
-  if (presence < MIN_PRESENCE) return yield { verdict: notSeen(1 - presence), partial: false };
-
-  if (parsed.asksForTime && !choices) {
-    const answer = `At ${localTime((selected[0] as Sighting).keyframe.timeMs)}.`;
+  const routed = await route(context, understood);
+  const { plan, sight, told, witnesses } = routed;
+  const [lead] = witnesses;
+  if (!lead)
     return yield {
-      verdict: verdictOn(sightings, { answer, choice: null, confidence: presence }),
+      verdict: notSeen(1 - Math.max(sight?.presence ?? 0, told?.presence ?? 0)),
       partial: false,
     };
-  }
-  await using seen = await look(context, asked, { selected, sightings }, leftMs);
-  const { model, shown, partial } = seen;
-  if (seen.sightings.length === 0)
-    return yield partial ? quoteDescription(sightings, asked) : { verdict: notSeen(0), partial };
-  if (choices) {
-    let verdict = notSeen(0);
-    for await (const reading of chooseInSteps(model, shown, question, choices)) {
-      verdict = verdictOn(seen.sightings, { ...reading, confidence: reading.confidence * presence });
-      yield { verdict, partial: true };
-    }
-    return yield { verdict, partial };
-  }
-  // Asked in the user's words, the model names the room, or where the thing was at first.
-  const [text, replyStart] =
-    parsed.whereIs && mayLook
-      ? [`Where exactly is the ${parsed.whereIs} at the end of the video?`, `The ${parsed.whereIs}`]
-      : [`${question}\nGive a very brief answer.`, ""];
-  const reply = await model.generate(
-    { parts: [...shown, text], replyStart },
-    { lane: "question", maxTokens: MAX_ANSWER_TOKENS, maxSentences: 1, withinMs: leftMs() - REPLY_MARGIN_MS },
-  );
-  if (reply.text.trim() === "")
-    return yield { ...quoteDescription(seen.sightings, asked), partial: partial || reply.outOfTime };
-  const reading = {
-    answer: (replyStart + reply.text).trim(),
-    choice: null,
-    confidence: reply.certainty * presence,
+  const heard = plan.memory === "fused" ? witnesses : [lead];
+  const draftOf = ({ reading, grounds = lead }: Testimony, partial: boolean): Draft => {
+    if (reading.answer === "") return { verdict: notSeen(reading.confidence), partial };
+    const confidence = reading.confidence * lead.presence ** PRESENCE_POWER;
+    return { verdict: verdictOn(withSupport(grounds, heard.slice(1)), { ...reading, confidence }), partial };
   };
-  yield { verdict: verdictOn(seen.sightings, reading), partial: partial || reply.outOfTime };
+
+  const timed = tellTime(plan, lead, lead === sight);
+  if (timed) return yield draftOf(timed, false);
+  let last: Testimony = { reading: quoting(lead.evidence[0]?.text ?? "", plan.choices), partial: true };
+  yield draftOf(last, true);
+  const remote = await askReasoner(context, routed, heard, leftMs);
+  if (remote) return yield draftOf({ reading: remote }, false);
+
+  for await (last of lead.testify(leftMs)) yield draftOf(last, true);
+  const [, second] = heard;
+  const first = last;
+  if (second && plan.choices && first.reading.probabilities && !plan.parsed.whereIs) {
+    for await (const { reading } of second.testify(leftMs)) {
+      last = {
+        ...first,
+        reading: pooled(plan.choices, first.reading, reading, SECOND_SHARE * second.presence),
+      };
+      yield draftOf(last, true);
+    }
+  }
+  yield draftOf(last, last.partial ?? false);
 }
 
-/** The best event's own words, and the choice that shares most of them, if any does. */
-function quoteDescription(sightings: readonly Sighting[], { choices = [] }: Question): Draft {
-  const text = sightings[0]?.event.text ?? "";
-  const words = keywordsOf(text);
-  const shared = choices.map((choice) => keywordsOf(choice).filter((word) => words.includes(word)).length);
-  const choice = shared.some(Boolean) ? indexOfMax(shared) : null;
-  const answer = choices[choice ?? -1] ?? (text || "See the keyframe.");
-  return {
-    verdict: verdictOn(sightings, { answer, choice, confidence: UNCHECKED_CONFIDENCE }),
-    partial: true,
+/** A weighted product of experts (Hinton, 2002). */
+function pooled(choices: readonly string[], first: Reading, second: Reading, weight: number): Reading {
+  const logOdds = choices.map(
+    (_, choice) =>
+      Math.log(first.probabilities?.[choice] ?? 1) + weight * Math.log(second.probabilities?.[choice] ?? 1),
+  );
+  return readingOf(choices, softmax(logOdds));
+}
+
+/** Another witness's best event comes third, so that it shows among the few that a reply holds. */
+function withSupport({ evidence, lastSeenMs }: Grounds, others: readonly Witness[]): Grounds {
+  const support = others.flatMap((other) => other.evidence.slice(0, 1));
+  return { evidence: [...evidence.slice(0, 2), ...support, ...evidence.slice(2)], lastSeenMs };
+}
+
+const BRIEFED_EVENTS: number = 8;
+
+async function askReasoner(
+  { reasoner, memory }: AnswerContext,
+  { plan, sight }: Route,
+  heard: readonly Witness[],
+  leftMs: () => number,
+): Promise<Reading | undefined> {
+  // Without the pictures it would know less than the built-in model does.
+  if (!reasoner || plan.memory === "stream" || (heard[0] === sight && !reasoner.takesPictures))
+    return undefined;
+  const keyframeIds = reasoner.takesPictures ? heard.flatMap((witness) => witness.keyframeIds) : [];
+  const briefing = {
+    notes: distinctEvents(heard.flatMap(({ evidence }) => evidence.slice(0, BRIEFED_EVENTS))),
+    facts: heard.flatMap(({ facts }) => facts),
+    pictures: await Promise.all(keyframeIds.map((id) => memory.keyframeImage(id))),
   };
+  return reasonRemotely(reasoner, plan, briefing, leftMs());
+}
+
+/** Undefined if nothing in the span has been put into words yet. */
+function summaryOf(memory: MemoryReader, { fromMs, toMs, untilMs }: Plan): Draft | undefined {
+  const [newest] = knownEvents(memory, { toMs }, untilMs, true);
+  const span = {
+    fromMs: Number.isFinite(fromMs) ? fromMs : (newest?.startMs ?? 0) - DEFAULT_SUMMARY_MS,
+    toMs,
+  };
+  const { parts, highlights, text } = summarise(memory, span, untilMs);
+  const evidence = highlights.flatMap(({ eventId }) => memory.event(eventId, untilMs) ?? []);
+  const grounds = { evidence, lastSeenMs: parts.at(-1)?.endMs ?? null };
+  return evidence.length > 0
+    ? { verdict: verdictOn(grounds, { answer: text, choice: null, confidence: 1 }), partial: false }
+    : undefined;
 }

@@ -1,8 +1,8 @@
 /** Decides "not seen". Retrieval always has a best match, and a model that is asked "where?" always names a place. */
 import { pictureOf } from "../describe/pictures.ts";
-import type { AnswerContext } from "./answer.ts";
-import { keywordsOf } from "./keywords.ts";
-import { POINTS_PER_PICTURE_COSINE } from "./retrieve.ts";
+import { sigmoid } from "../maths.ts";
+import { type Bounds, POINTS_PER_PICTURE_COSINE } from "./retrieve.ts";
+import type { AnswerContext } from "./witness.ts";
 
 /** A logistic fit to things present in and absent from test footage; docs/accuracy.md has the method. */
 const ODDS = { perPoint: 0.78, perYesLogit: 0.62, base: -5.33 } as const;
@@ -16,14 +16,14 @@ const MAX_CHECKED_KEYFRAMES: number = 2;
 export async function presenceInPictures(
   context: AnswerContext,
   subject: string,
-  untilMs: number,
+  { fromMs, toMs }: Bounds,
 ): Promise<number> {
   const { memory, models } = context;
   const query = await models.embedPhrase(`a photo of ${subject}`);
-  const matches = await memory.searchPictures(query, MAX_CHECKED_KEYFRAMES, untilMs);
+  const matches = await memory.searchPictures(query, MAX_CHECKED_KEYFRAMES, toMs, fromMs);
   const points = POINTS_PER_PICTURE_COSINE * (matches[0]?.score ?? Number.NEGATIVE_INFINITY);
   const presenceAt = (yesLogit: number): number =>
-    1 / (1 + Math.exp(-(ODDS.base + ODDS.perPoint * points + ODDS.perYesLogit * yesLogit)));
+    sigmoid(ODDS.base + ODDS.perPoint * points + ODDS.perYesLogit * yesLogit);
   if (points >= SURE_POINTS) return presenceAt(0);
 
   let presence = 0;
@@ -37,13 +37,4 @@ export async function presenceInPictures(
     if (presence >= MIN_PRESENCE) break;
   }
   return presence;
-}
-
-/** The same from descriptions alone: the share of the subject's words that any of them uses. */
-export function presenceInText({ memory }: AnswerContext, subject: string, untilMs: number): number {
-  const words = keywordsOf(subject);
-  return (
-    words.filter((word) => memory.eventsWithWord(word, 1, untilMs).length > 0).length /
-    Math.max(words.length, 1)
-  );
 }

@@ -1,6 +1,6 @@
-import { indexOfMax, range, softmax } from "../maths.ts";
+import { range, softmax } from "../maths.ts";
 import type { LanguageModel, Prompt } from "../models.ts";
-import type { Reading } from "./verdict.ts";
+import { type Reading, readingOf } from "./verdict.ts";
 
 const LETTERS: string = "ABCDEFGHIJ";
 const MAX_ORDERS: number = 4;
@@ -12,10 +12,14 @@ export async function* chooseInSteps(
   question: string,
   choices: readonly string[],
 ): AsyncGenerator<Reading> {
-  for await (const probabilities of weighChoices(model, shown, question, choices, MAX_ORDERS)) {
-    const choice = indexOfMax(probabilities);
-    yield { answer: choices[choice] as string, choice, confidence: probabilities[choice] as number };
-  }
+  for await (const probabilities of weighChoices(model, shown, question, choices, MAX_ORDERS))
+    yield readingOf(choices, probabilities);
+}
+
+/** The question as a model is asked to pick a letter for it. */
+export function lettered(question: string, choices: readonly string[]): string {
+  const listing = choices.map((choice, place) => `${LETTERS[place]}. ${choice}`).join("\n");
+  return `${question}\n${listing}\nAnswer with the option's letter from the given choices directly.`;
 }
 
 /**
@@ -35,8 +39,10 @@ export async function* weighChoices(
   for (const round of range(0, orders)) {
     const shift = Math.floor((round * choices.length) / orders);
     const order = letters.map((_, place) => (place + shift) % choices.length);
-    const listing = order.map((choice, place) => `${letters[place]}. ${choices[choice]}`).join("\n");
-    const text = `${question}\n${listing}\nAnswer with the option's letter from the given choices directly.`;
+    const text = lettered(
+      question,
+      order.map((choice) => choices[choice] as string),
+    );
     const scores = await model.score({ parts: [...shown, text] }, letters);
     for (const [place, choice] of order.entries())
       totals[choice] = (totals[choice] as number) + (scores[place]?.[0] as number);

@@ -15,16 +15,35 @@ const FUNCTION_WORDS: ReadonlySet<string> = new Set(
 /** Keeps a word within LMDB's limit on a key. */
 const MAX_WORD_CHARS: number = 40;
 
+/** Scripts that put no space between words. */
+const UNSPACED_RUN: RegExp = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}ー]+/gu;
+
+/** Overlapping pairs stand in for words, and unlike a dictionary they never change. */
+function characterPairs(run: string): string {
+  const characters = [...run];
+  const pairs = characters.slice(1).map((character, place) => characters[place] + character);
+  return ` ${pairs.join(" ") || run} `;
+}
+
 export function contentWordsOf(text: string): string[] {
-  const words =
-    text
-      .normalize("NFKC")
-      .toLowerCase()
-      .match(/[\p{L}\p{N}]+/gu) ?? [];
+  const spaced = text.normalize("NFKC").toLowerCase().replace(UNSPACED_RUN, characterPairs);
+  const words = spaced.match(/[\p{L}\p{N}][\p{L}\p{N}\p{M}]*/gu) ?? [];
   return words.filter((word) => !FUNCTION_WORDS.has(word) && word.length <= MAX_WORD_CHARS);
 }
 
-/** Distinct Porter stems. The store's word index is made of these, so a change needs a migration. */
+export function hasFunctionWord(text: string): boolean {
+  return (text.toLowerCase().match(/\p{L}{3,}/gu) ?? []).some((word) => FUNCTION_WORDS.has(word));
+}
+
+/** Porter stems, with repeats. The store's text index is made of these, so a change needs a migration. */
+export function stemsOf(text: string): string[] {
+  return contentWordsOf(text).map(stemmer);
+}
+
+export function stemSetOf(text: string): Set<string> {
+  return new Set(stemsOf(text));
+}
+
 export function keywordsOf(text: string): string[] {
-  return [...new Set(contentWordsOf(text).map(stemmer))];
+  return [...stemSetOf(text)];
 }

@@ -1,9 +1,9 @@
 /** Gets the model ready to answer from the memory that a question names. */
 import type { LanguageModel, Prompt } from "../models.ts";
-import type { AnswerContext } from "./answer.ts";
 import { SAME_HAPPENING_POINTS } from "./select-keyframes.ts";
-import { showDescriptions, showKeyframes } from "./show.ts";
+import { showKeyframes } from "./show.ts";
 import type { Question, Sighting } from "./verdict.ts";
+import type { AnswerContext } from "./witness.ts";
 
 export interface Look extends AsyncDisposable {
   model: LanguageModel;
@@ -18,12 +18,12 @@ export interface Look extends AsyncDisposable {
 /** `selected` are the keyframes most worth a look, and `sightings` all that may bear on the question. */
 export async function look(
   context: AnswerContext,
-  { question, untilMs, reads }: Question,
+  { question, untilMs, memory }: Question,
   { selected, sightings }: Record<"selected" | "sightings", readonly Sighting[]>,
   leftMs: () => number,
 ): Promise<Look> {
-  if (reads !== "stream") {
-    const shown = reads === "text" ? showDescriptions(selected) : await showKeyframes(context, selected);
+  if (memory !== "stream") {
+    const shown = await showKeyframes(context, selected);
     const release = async (): Promise<void> => {};
     return { model: context.models, shown, sightings, partial: false, [Symbol.asyncDispose]: release };
   }

@@ -1,9 +1,13 @@
 /** Hybrid retrieval: what keyframes look like, what descriptions mean, and the words that they use. */
-import { sum } from "../maths.ts";
-import type { MemoryReader } from "../memory.ts";
+import type { MemoryReader, TextIndex } from "../memory.ts";
 import type { SearchEncoders } from "../models.ts";
-import { keywordsOf } from "./keywords.ts";
-import type { Question, Sighting } from "./verdict.ts";
+import { rarityOf, termsOf } from "./terms.ts";
+import type { Sighting } from "./verdict.ts";
+
+export interface Bounds {
+  fromMs: number;
+  toMs: number;
+}
 
 export interface Searcher {
   memory: MemoryReader;
@@ -17,7 +21,8 @@ const POINTS_FOR_ALL_WORDS: number = 1.5;
 
 const MAX_PICTURE_MATCHES: number = 256;
 const MAX_TEXT_MATCHES: number = 64;
-const MAX_EVENTS_PER_WORD: number = 256;
+const MAX_WORD_MATCHES: number = 256;
+const NEWEST_EVENTS: number = 2;
 const MAX_QUERY_WORDS: number = 16;
 
 type Scores = ReadonlyMap<string, number>;
@@ -25,47 +30,49 @@ type Scores = ReadonlyMap<string, number>;
 /** Best first. */
 export async function retrieve(
   { memory, models }: Searcher,
-  { question, untilMs, reads }: Question,
+  question: string,
   topic: string,
+  bounds: Bounds,
 ): Promise<Sighting[]> {
-  const texts = await memory.searchTexts(
-    await models.embedText(topic, "question"),
-    MAX_TEXT_MATCHES,
-    untilMs,
-  );
-  const byText: Scores = new Map(texts.matches.map(({ eventId, score }) => [eventId, score]));
-  const byWords = wordScores(memory, topic, untilMs, texts.searched);
-  const pictures =
-    reads !== "text"
-      ? await memory.searchPictures(await pictureQuery(models, question, topic), MAX_PICTURE_MATCHES, untilMs)
-      : [];
+  const query = await pictureQuery(models, question, topic);
+  const pictures = await memory.searchPictures(query, MAX_PICTURE_MATCHES, bounds.toMs, bounds.fromMs);
   const byPicture: Scores = new Map(pictures.map(({ keyframeId, score }) => [keyframeId, score]));
-
   // What a search left out scores no better than the last thing that it gave.
   const pictureFloor = pictures.at(-1)?.score ?? 0;
-  const textFloor = texts.matches.at(-1)?.score ?? 0;
-  const eventIds = [...pictures.map((match) => match.eventId), ...byText.keys(), ...byWords.keys()];
-  return rank(
-    memory,
-    eventIds,
-    untilMs,
-    (eventId, keyframeId) =>
-      POINTS_PER_PICTURE_COSINE * (byPicture.get(keyframeId) ?? pictureFloor) +
-      POINTS_PER_TEXT_COSINE * (byText.get(eventId) ?? textFloor) +
-      POINTS_FOR_ALL_WORDS * (byWords.get(eventId) ?? 0),
-  );
-}
 
-/** Needs no model, so it is ready at once. */
-export function retrieveByWords(memory: MemoryReader, topic: string, untilMs: number): Sighting[] {
-  const byWords = wordScores(memory, topic, untilMs, MAX_EVENTS_PER_WORD);
-  return rank(memory, [...byWords.keys()], untilMs, (eventId) => byWords.get(eventId) ?? 0);
+  const index = memory.textIndex(bounds.toMs, "all");
+  const meaning = await models.embedText(topic, "question");
+  const isInSpan = (place: number): boolean => (index.startsMs[place] as number) >= bounds.fromMs;
+  const nearest = await index.nearest(meaning, MAX_TEXT_MATCHES, isInSpan);
+  const byWords = wordScores(index, topic, bounds.fromMs);
+  const eventIds = new Set([
+    ...pictures.map((match) => match.eventId),
+    ...nearest.map((place) => index.eventId(place)),
+    ...byWords.keys(),
+  ]);
+  const sightings = sightingsOf(memory, eventIds, bounds.toMs, (eventId) => {
+    const place = index.placeOf(eventId);
+    const similarity = place === undefined ? 0 : index.similarity(meaning, place);
+    return POINTS_PER_TEXT_COSINE * similarity + POINTS_FOR_ALL_WORDS * (byWords.get(eventId) ?? 0);
+  });
+  return bestFirst(
+    sightings
+      .filter(({ keyframe }) => keyframe.timeMs >= bounds.fromMs || byPicture.has(keyframe.id))
+      .map((sighting) => ({
+        ...sighting,
+        score:
+          sighting.score + POINTS_PER_PICTURE_COSINE * (byPicture.get(sighting.keyframe.id) ?? pictureFloor),
+      })),
+  );
 }
 
 /** For a question with no topic, such as "What am I doing?". */
-export function newestSightings(memory: MemoryReader, untilMs: number): Sighting[] {
-  const eventIds = memory.timeline({ toMs: untilMs, limit: 2 }).map((event) => event.id);
-  return rank(memory, eventIds, untilMs, () => 0);
+export function newestSightings(memory: MemoryReader, { fromMs, toMs }: Bounds): Sighting[] {
+  const eventIds = new Set<string>();
+  for (const { id } of memory.eventsIn({ fromMs, toMs, sightedOnly: true }, true)) {
+    if (memory.event(id, toMs)?.keyframes.length && eventIds.add(id).size === NEWEST_EVENTS) break;
+  }
+  return bestFirst(sightingsOf(memory, eventIds, toMs, () => 0));
 }
 
 /** The mean of two phrasings finds more than either. */
@@ -78,32 +85,34 @@ export async function pictureQuery(
   return whole.map((value, index) => (value + (bare[index] as number)) / 2);
 }
 
-/** The share of the topic's words that each event has, weighted by rarity as in BM25 (Robertson and Spärck Jones). */
-function wordScores(memory: MemoryReader, topic: string, untilMs: number, describedEvents: number): Scores {
-  const postings = keywordsOf(topic)
-    .slice(0, MAX_QUERY_WORDS)
-    .map((word) => memory.eventsWithWord(word, MAX_EVENTS_PER_WORD, untilMs));
-  const rarityOf = ({ length }: string[]): number =>
-    Math.log(1 + (Math.max(describedEvents - length, 0) + 0.5) / (length + 0.5));
-  const total = sum(postings.map(rarityOf));
-  const scores = new Map<string, number>();
-  for (const eventIds of postings) {
-    for (const id of eventIds) scores.set(id, (scores.get(id) ?? 0) + rarityOf(eventIds) / total);
+/** The events with the largest share of the topic's words, weighted by rarity, best and then newest first. It needs no model. */
+export function wordScores(index: TextIndex, topic: string, fromMs: number): Scores {
+  const terms = termsOf(index, topic, MAX_QUERY_WORDS);
+  const total = rarityOf(terms);
+  const matches: { place: number; share: number }[] = [];
+  for (let place = index.startsMs.length - 1; (index.startsMs[place] ?? Number.NaN) >= fromMs; place--) {
+    let share = 0;
+    for (const { counts, rarity } of terms) if (counts[place]) share += rarity / total;
+    if (share > 0) matches.push({ place, share });
   }
-  return scores;
+  const best = matches.sort((a, b) => b.share - a.share).slice(0, MAX_WORD_MATCHES);
+  return new Map(best.map(({ place, share }) => [index.eventId(place), share]));
+}
+
+function sightingsOf(
+  memory: MemoryReader,
+  eventIds: Iterable<string>,
+  untilMs: number,
+  scoreOf: (eventId: string) => number,
+): Sighting[] {
+  return [...eventIds].flatMap((id) => {
+    const event = memory.event(id, untilMs);
+    const score = event?.keyframes.length ? scoreOf(id) : 0;
+    return event?.keyframes.map((keyframe) => ({ event, keyframe, score })) ?? [];
+  });
 }
 
 /** Of equals, the newer comes first. */
-function rank(
-  memory: MemoryReader,
-  eventIds: readonly string[],
-  untilMs: number,
-  scoreOf: (eventId: string, keyframeId: string) => number,
-): Sighting[] {
-  return [...new Set(eventIds)]
-    .flatMap((id) => memory.event(id, untilMs) ?? [])
-    .flatMap((event) =>
-      event.keyframes.map((keyframe) => ({ event, keyframe, score: scoreOf(event.id, keyframe.id) })),
-    )
-    .sort((a, b) => b.score - a.score || b.keyframe.timeMs - a.keyframe.timeMs);
+function bestFirst(sightings: Sighting[]): Sighting[] {
+  return sightings.sort((a, b) => b.score - a.score || b.keyframe.timeMs - a.keyframe.timeMs);
 }

@@ -1,6 +1,7 @@
 /** Code, not the model, works out order: which few keyframes answer "first", "now" or "after". */
 import type { MemoryReader } from "../memory.ts";
 import type { ParsedQuestion } from "./parse-question.ts";
+import type { Bounds } from "./retrieve.ts";
 import type { Sighting } from "./verdict.ts";
 
 const MAX_LOOKS: number = 3;
@@ -19,13 +20,13 @@ export function selectKeyframes(
   memory: MemoryReader,
   ranked: readonly Sighting[],
   parsed: ParsedQuestion,
-  untilMs: number,
+  { fromMs, toMs }: Bounds,
 ): Sighting[] {
   const [best] = ranked;
   if (!best) return [];
   const scores = new Map(ranked.map(({ keyframe, score }) => [keyframe.id, score]));
   const walk = (from: Sighting, side: Side): Generator<Sighting> =>
-    keyframesFrom(memory, from, side, untilMs, scores);
+    keyframesFrom(memory, from, side, { fromMs, toMs }, scores);
   const likely = ranked.filter(({ score }) => score >= best.score - SAME_THING_POINTS);
   const around = (anchor: Sighting, side: Side): Sighting[] => {
     const found: Sighting[] = [];
@@ -69,7 +70,7 @@ function* keyframesFrom(
   memory: MemoryReader,
   from: Sighting,
   side: Side,
-  untilMs: number,
+  { fromMs, toMs }: Bounds,
   scores: ReadonlyMap<string, number>,
 ): Generator<Sighting> {
   const step = side === "after" ? 1 : -1;
@@ -78,11 +79,12 @@ function* keyframesFrom(
   for (let count = 0; count < MAX_WALK_KEYFRAMES; count++) {
     place += step;
     if (!event.keyframes[place]) {
-      const next = memory.neighbour(event.id, side, untilMs);
-      if (!next) return;
+      const next = memory.neighbour(event.id, side, toMs);
+      if (!next?.keyframes.length) return;
       [event, place] = [next, step > 0 ? 0 : next.keyframes.length - 1];
     }
     const keyframe = event.keyframes[place] as Sighting["keyframe"];
+    if (keyframe.timeMs < fromMs) return;
     yield { event, keyframe, score: scores.get(keyframe.id) ?? Number.NEGATIVE_INFINITY };
   }
 }

@@ -29,8 +29,3 @@ export async function showKeyframes(
   }
   return [...parts, "\n\n"];
 }
-
-export function showDescriptions(sightings: readonly Sighting[]): Prompt["parts"] {
-  const texts = new Set(inTimeOrder(sightings).map(({ event }) => event.text));
-  return [`My notes, in time order:\n${[...texts].filter(Boolean).join("\n")}\n\n`];
-}

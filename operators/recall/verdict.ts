@@ -1,12 +1,19 @@
+import { indexOfMax } from "../maths.ts";
 import type { KeyframeRef, MemoryEvent } from "../memory.ts";
+
+export const MEMORY_NAMES = ["fused", "events", "text", "stream"] as const;
+export type MemoryName = (typeof MEMORY_NAMES)[number];
 
 export interface Question {
   question: string;
   choices?: readonly string[] | undefined;
   /** Nothing after this may affect the answer. */
   untilMs: number;
-  /** What the model answers from: descriptions alone, a few keyframes, or the stream's cache. */
-  reads: "text" | "keyframes" | "stream";
+  /** Evidence from before this is not wanted. */
+  sinceMs?: number | undefined;
+  /** The moment that "yesterday" is counted from. */
+  nowMs: number;
+  memory: MemoryName;
 }
 
 /** A keyframe that may hold the answer. */
@@ -26,7 +33,18 @@ export interface Verdict {
   evidence: MemoryEvent[];
 }
 
-export type Reading = Pick<Verdict, "answer" | "choice" | "confidence">;
+export interface Reading extends Pick<Verdict, "answer" | "choice" | "confidence"> {
+  /** One for each choice, if they were weighed. */
+  probabilities?: readonly number[];
+}
+
+/** What an answer rests on. */
+export type Grounds = Pick<Verdict, "evidence" | "lastSeenMs">;
+
+export interface Draft {
+  verdict: Verdict;
+  partial: boolean;
+}
 
 const MAX_EVIDENCE: number = 5;
 
@@ -34,19 +52,43 @@ export function notSeen(confidence: number): Verdict {
   return { found: false, answer: "Not seen.", choice: null, confidence, lastSeenMs: null, evidence: [] };
 }
 
+export function verdictOn(
+  { evidence, lastSeenMs }: Grounds,
+  { answer, choice, confidence }: Reading,
+): Verdict {
+  if (evidence.length === 0) return notSeen(confidence);
+  return {
+    found: true,
+    answer,
+    choice,
+    confidence,
+    lastSeenMs,
+    evidence: distinctEvents(evidence).slice(0, MAX_EVIDENCE),
+  };
+}
+
+export function distinctEvents(events: readonly MemoryEvent[]): MemoryEvent[] {
+  const ids = new Set<string>();
+  return events.filter(({ id }) => !ids.has(id) && ids.add(id));
+}
+
+export function readingOf(choices: readonly string[], probabilities: readonly number[]): Reading {
+  const choice = indexOfMax(probabilities);
+  return {
+    answer: choices[choice] as string,
+    choice,
+    confidence: probabilities[choice] as number,
+    probabilities,
+  };
+}
+
 /** `sightings` come best first. */
-export function verdictOn(sightings: readonly Sighting[], reading: Reading): Verdict {
-  const [best] = sightings;
-  if (!best) return notSeen(reading.confidence);
-  const evidence = new Map<string, MemoryEvent>();
-  for (const { event, keyframe } of sightings) {
-    if (evidence.has(event.id) || evidence.size === MAX_EVIDENCE) continue;
-    evidence.set(event.id, {
-      ...event,
-      keyframes: [keyframe, ...event.keyframes.filter(({ id }) => id !== keyframe.id)],
-    });
-  }
-  return { found: true, ...reading, lastSeenMs: lastTrueMs(best), evidence: [...evidence.values()] };
+export function groundsOf(sightings: readonly Sighting[]): Grounds {
+  const evidence = sightings.map(({ event, keyframe }) => ({
+    ...event,
+    keyframes: [keyframe, ...event.keyframes.filter(({ id }) => id !== keyframe.id)],
+  }));
+  return { evidence: distinctEvents(evidence), lastSeenMs: sightings[0] ? lastTrueMs(sightings[0]) : null };
 }
 
 /** After an event's last keyframe nothing looked different, so what that shows held to the event's end. */

@@ -2,6 +2,7 @@ import { lastValueFrom, of, Subject, toArray } from "rxjs";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import type { LargeModels, Prompt } from "../../../operators/models.ts";
 import { answerQuestions, type Inquiry } from "../../../operators/recall/answer-questions.ts";
+import { DEFAULT_STAGES } from "../../../operators/recall/signals.ts";
 import type { StoreWriter } from "../../../pipeline/store/writer.ts";
 import { fakeModels, flatImage, START_MS, storeEvent, TOKENS, tempStore, unit } from "../../support/fakes.ts";
 
@@ -22,7 +23,7 @@ function models(overrides: Partial<LargeModels> = {}) {
 }
 
 /** Events of 10 s: kettle, ladder, bicycle, kettle, piano. */
-async function memory() {
+async function fiveEvents() {
   const store = await tempStore();
   const recording = await store.beginRecording({
     camera: "cam0",
@@ -38,7 +39,8 @@ async function memory() {
 const inquiry = (question: string, more: Partial<Inquiry> = {}): Inquiry => ({
   question,
   untilMs: Number.POSITIVE_INFINITY,
-  reads: "keyframes" as const,
+  nowMs: START_MS + 50_000,
+  memory: "fused",
   deadlineMs: 60_000,
   ...more,
 });
@@ -50,7 +52,9 @@ async function ask(
   more?: Partial<Inquiry>,
 ): Promise<any> {
   return lastValueFrom(
-    of(inquiry(question, more)).pipe(answerQuestions({ memory: store, writer: store, models: used })),
+    of(inquiry(question, more)).pipe(
+      answerQuestions({ stages: DEFAULT_STAGES, memory: store, writer: store, models: used }),
+    ),
   );
 }
 
@@ -65,7 +69,7 @@ test.each([
   ["What am I doing?", undefined, "k1-41000000"],
 ])("%s (until %s) looks at %s, and gives it as evidence", async (question, untilMs, keyframe) => {
   const used = models();
-  const { verdict, partial } = await ask(await memory(), used, question, untilMs ? { untilMs } : {});
+  const { verdict, partial } = await ask(await fiveEvents(), used, question, untilMs ? { untilMs } : {});
   const [prompt] = vi.mocked(used.generate).mock.calls[0]!;
   expect(shownIds(prompt)).toContain(keyframe);
   expect(JSON.stringify(prompt)).not.toContain("secret-name");
@@ -76,14 +80,14 @@ test.each([
 });
 
 test("a thing that was never seen, or not yet, is not seen", async () => {
-  const store = await memory();
+  const store = await fiveEvents();
   const notSeen = { found: false, answer: "Not seen.", choice: null, evidence: [], lastSeenMs: null };
-  for (const reads of ["keyframes", "text"] as const) {
+  for (const memory of ["fused", "events"] as const) {
     expect(
-      (await ask(store, models(), "Where is the giraffe?", { reads, choices: ["Here", "There"] })).verdict,
+      (await ask(store, models(), "Where is the giraffe?", { memory, choices: ["Here", "There"] })).verdict,
     ).toMatchObject(notSeen);
     expect(
-      (await ask(store, models(), "Where is the piano?", { reads, untilMs: START_MS + 35_000 })).verdict,
+      (await ask(store, models(), "Where is the piano?", { memory, untilMs: START_MS + 35_000 })).verdict,
     ).toMatchObject(notSeen);
   }
   expect((await ask(await tempStore(), models(), "What happened?")).verdict).toMatchObject(notSeen);
@@ -94,7 +98,7 @@ test("a choice wins on its merit, although the model leans hard to the letter A"
     letters.map((letter) => [
       (letter === "A" ? 5 : 0) + ((parts.at(-1) as string).includes(`${letter}. Steel`) ? 1 : 0),
     ]);
-  const store = await memory();
+  const store = await fiveEvents();
   for (const choices of [
     ["Clay", "Steel"],
     ["Clay", "Tin", "Wood", "Steel"],
@@ -105,23 +109,35 @@ test("a choice wins on its merit, although the model leans hard to the letter A"
   }
 });
 
-test("the text memory shows the model descriptions and no picture", async () => {
-  const used = models();
-  await ask(await memory(), used, "Where is the ladder?", { reads: "text" });
-  const [prompt] = vi.mocked(used.generate).mock.calls[0]!;
-  expect(shownIds(prompt)).toEqual([]);
-  expect(prompt.parts[0]).toContain("I see a ladder.");
+test.each([
+  ["Which did I see first?", ["A piano", "A bicycle", "A ladder"], 2],
+  ["Which did I see last?", ["A ladder", "A bicycle", "A giraffe"], 1],
+  ["What did I use after the ladder?", ["A piano", "A bicycle", "A giraffe"], 1],
+  ["What did I use before the piano?", ["A ladder", "A bicycle"], 1],
+])("code orders the choices of %s", async (question, choices, choice) => {
+  expect((await ask(await fiveEvents(), models(), question, { choices })).verdict).toMatchObject({ choice });
+});
+
+test.each([
+  ["How many times did I see the kettle?", "Twice."],
+  ["How long did I use the ladder?", "About 9 s."],
+  ["Where was the kettle before I rode the bicycle?", "e1-0"],
+  ["Where was the kettle in the last 25 seconds?", "e1-30000000"],
+  ["Where was the ladder in the last 25 seconds?", "Not seen."],
+])("time in %s", async (question, expected) => {
+  const { verdict } = await ask(await fiveEvents(), models(), question);
+  expect([verdict.answer, verdict.evidence[0]?.id]).toContain(expected);
 });
 
 test("a list without a full stop is given whole", async () => {
   const generate = async () => ({ text: " Red, white and blue", certainty: 1, outOfTime: false });
-  const { verdict } = await ask(await memory(), models({ generate }), "What colour is the ladder?");
+  const { verdict } = await ask(await fiveEvents(), models({ generate }), "What colour is the ladder?");
   expect(verdict.answer).toBe("Red, white and blue");
 });
 
 test("code answers when, and the last keyframe of an event holds to the event's end", async () => {
   const used = models();
-  const { verdict } = await ask(await memory(), used, "When did I see the bicycle?");
+  const { verdict } = await ask(await fiveEvents(), used, "When did I see the bicycle?");
   expect(verdict).toMatchObject({
     answer: `At ${new Date(START_MS + 21_000).toLocaleString("sv-SE")}.`,
     lastSeenMs: START_MS + 30_000,
@@ -130,7 +146,7 @@ test("code answers when, and the last keyframe of an event holds to the event's 
 });
 
 test("the vision tower runs only for a keyframe without stored tokens, and only once", async () => {
-  const store = await memory();
+  const store = await fiveEvents();
   await store.updateEvent(1, { startUs: 9e7, endUs: 1e8, keyframe: { timeUs: 9e7, image: flatImage(3) } });
   await store.savePictureVectors("k1-90000000", [
     unit(1, 1, 1, 1, 0).map((value) => value / 100),
@@ -144,13 +160,13 @@ test("the vision tower runs only for a keyframe without stored tokens, and only 
 
 describe("under load", () => {
   test("each question gets the best answer so far at its own deadline, even while it waits its turn", async () => {
-    const store = await memory();
+    const store = await fiveEvents();
     vi.useFakeTimers();
     const stuck = models({ generate: () => new Promise(() => {}) });
     const inquiries = new Subject<Inquiry>();
     const replies: any[] = [];
     inquiries
-      .pipe(answerQuestions({ memory: store, models: stuck }))
+      .pipe(answerQuestions({ stages: DEFAULT_STAGES, memory: store, models: stuck }))
       .subscribe((reply) => replies.push(reply));
     inquiries.next(inquiry("Where is the ladder?", { deadlineMs: 900 }));
     inquiries.next(
@@ -176,7 +192,10 @@ describe("under load", () => {
     });
     const both = of(inquiry("Where is the ladder?"), inquiry("Where is the piano?"));
     const replies = await lastValueFrom(
-      both.pipe(answerQuestions({ memory: await memory(), models: used }), toArray()),
+      both.pipe(
+        answerQuestions({ stages: DEFAULT_STAGES, memory: await fiveEvents(), models: used }),
+        toArray(),
+      ),
     );
     expect(replies).toMatchObject([
       { error: { message: "no words" } },
@@ -195,7 +214,7 @@ test.each([
   { held: ["k1-1000000"], isLevel: false, expected: { partial: true, verdict: { answer: "Blue." } } },
   { held: ["k1-11000000"], isLevel: true, expected: { partial: false, verdict: { found: false } } },
 ])("the stream answers with only what it holds as evidence: $held, level $isLevel", async (given) => {
-  const store = await memory();
+  const store = await fiveEvents();
   const release = vi.fn(async () => {});
   const model = fakeModels({ generate: async () => ({ text: " Blue.", certainty: 1, outOfTime: false }) });
   const view = async () => ({
@@ -205,8 +224,8 @@ test.each([
     [Symbol.asyncDispose]: release,
   });
   const answered = await lastValueFrom(
-    of(inquiry("What colour is the kettle?", { reads: "stream" })).pipe(
-      answerQuestions({ memory: store, models: models(), stream: { view } }),
+    of(inquiry("What colour is the kettle?", { memory: "stream" })).pipe(
+      answerQuestions({ stages: DEFAULT_STAGES, memory: store, models: models(), stream: { view } }),
     ),
   );
   expect(answered).toMatchObject(given.expected);

@@ -1,0 +1,97 @@
+/** Finds a question's evidence in sight and in told text, and decides which of them it should be answered from. */
+import { MIN_PRESENCE } from "./check-subject.ts";
+import { keywordsOf } from "./keywords.ts";
+import { MIN_TOLD_PRESENCE } from "./told-presence.ts";
+import { anchoredAt, type Plan, understand } from "./understand.ts";
+import type { AnswerContext, Witness } from "./witness.ts";
+import { searchSight, witnessSight } from "./witness-sight.ts";
+import { type ToldWitness, witnessTold } from "./witness-told.ts";
+
+export interface Route {
+  plan: Plan;
+  sight: Witness | undefined;
+  told: ToldWitness | undefined;
+  /** Those that have come across the subject. The first leads. */
+  witnesses: Witness[];
+}
+
+const SURE_OF_SIGHT: number = 0.85;
+const SURE_OF_ANCHOR: number = 0.9;
+
+const ABOUT_WORDS: ReadonlySet<string> = new Set(["speaker", "words", "promise"]);
+
+export async function route(context: AnswerContext, plan: Plan): Promise<Route> {
+  const routed = await routeOnce(context, plan);
+  if (routed.witnesses.length > 0 || !plan.timePhrase || !ABOUT_WORDS.has(plan.intent.asks)) return routed;
+  // The time may be in what was said, and not the time of the saying.
+  const again = await routeOnce(context, understand(plan, false));
+  const said = keywordsOf(again.told?.quote ?? "");
+  const isInTheWords =
+    again.told &&
+    again.witnesses[0] === again.told &&
+    keywordsOf(plan.timePhrase).every((stem) => said.includes(stem));
+  return isInTheWords ? again : routed;
+}
+
+async function routeOnce(context: AnswerContext, whole: Plan): Promise<Route> {
+  const narrowed = await anchored(context, whole);
+  const routed = await routeWithin(context, narrowed?.plan ?? whole);
+  // A keyframe dates an event only roughly, so finding nothing on one side of it proves little.
+  return routed.witnesses.length === 0 && narrowed && !narrowed.isTold ? routeWithin(context, whole) : routed;
+}
+
+async function routeWithin(context: AnswerContext, plan: Plan): Promise<Route> {
+  const told = plan.memory === "stream" ? undefined : await witnessTold(context, plan);
+  // Shown pictures, the model would make up who spoke and what was promised.
+  const isHeardOnly =
+    plan.memory !== "stream" && (plan.intent.asks === "speaker" || /\bpromis/i.test(plan.question));
+  const sight = isHeardOnly ? undefined : await witnessSight(context, plan, await searchSight(context, plan));
+  const ordered = told && sight && !toldLeads(plan, told, sight) ? [sight, told] : [told, sight];
+  const leastOf = (witness: Witness): number => (witness === told ? MIN_TOLD_PRESENCE : MIN_PRESENCE);
+  const witnesses = ordered.flatMap((witness) =>
+    witness && witness.presence >= leastOf(witness) ? [witness] : [],
+  );
+  return { plan, sight, told, witnesses };
+}
+
+/** Where both have something, words win: a small model misreads pictures more often than people misspeak. */
+function toldLeads({ parsed, intent, sought }: Plan, told: ToldWitness, sight: Witness): boolean {
+  const isLater = (told.lastSeenMs ?? 0) >= (sight.lastSeenMs ?? 0);
+  // A later sighting supersedes a statement, if it is sure.
+  if (sought) return told.isDirect && (isLater || sight.presence < SURE_OF_SIGHT);
+  if (intent.asks === "words") return true;
+  return parsed.topic ? told.isToThePoint : isLater;
+}
+
+/** Narrows "before I left" to one side of the leaving. Undefined if that is not found. */
+async function anchored(
+  context: AnswerContext,
+  plan: Plan,
+): Promise<{ plan: Plan; isTold: boolean } | undefined> {
+  const { anchor } = plan.intent;
+  if (!anchor || plan.memory === "stream") return undefined;
+  const clause = understand({ ...plan, question: anchor.clause, choices: undefined });
+  const order = clause.intent.order === "first" ? "first" : "latest";
+  const sought: Plan = {
+    ...clause,
+    fromMs: Math.max(plan.fromMs, clause.fromMs),
+    toMs: Math.min(plan.toMs, clause.toMs),
+    intent: { ...clause.intent, asks: "other", order },
+    parsed: { ...clause.parsed, topic: clause.parsed.topic || anchor.clause, sighting: order },
+  };
+  const told = await witnessTold(context, sought);
+  const isTold = !!told && (told.hasAllWords || told.presence >= SURE_OF_ANCHOR);
+  // Other questions need the event itself in view, and selecting keyframes walks on from it.
+  const isBounded = /^(?:where|when|how (?:many times|long))\b/i.test(anchor.rest);
+  const seen =
+    isTold || plan.parsed.step || !isBounded
+      ? undefined
+      : await witnessSight(context, sought, await searchSight(context, sought));
+  const found = isTold ? told : seen && seen.presence >= MIN_PRESENCE ? seen : undefined;
+  return (
+    found && {
+      plan: anchoredAt(plan, anchor, { fromMs: found.best.startMs, toMs: found.best.endMs }),
+      isTold,
+    }
+  );
+}
