@@ -11,18 +11,35 @@ import {
   tap,
   throwError,
 } from "rxjs";
+import { bindEvent } from "../operators/consolidate/bind.ts";
+import type { MemoryEvent } from "../operators/memory.ts";
 import type { FrameFate } from "../operators/perceive/embed-scenes.ts";
 import type { Inquiry } from "../operators/recall/answer-questions.ts";
 import type { StreamKeeper } from "../operators/retain/stream-keeper.ts";
 import type { Camera, CameraContext } from "./cameras.ts";
 import type { Config } from "./config/schema.ts";
+import { type Endpoint, openEndpoint } from "./endpoint/endpoint.ts";
 import { InputError, messageOf } from "./errors.ts";
 import { type GraphOutput, memoryGraph } from "./graph.ts";
 import type { RunningModels } from "./inference/running-models.ts";
-import { answerOf, evidenceOf, isoTime, keyframeOf, timelineOf } from "./present.ts";
+import { answerOf, evidenceOf, isoTime, keyframeOf, summaryOf, timelineOf } from "./present.ts";
 import type { Verbs } from "./protocol/dispatch.ts";
-import type { Answer, Evidence, KeyframeReply, TimelineReply } from "./protocol/replies.ts";
-import type { AskRequest, KeyframeRequest, TimelineRequest } from "./protocol/requests.ts";
+import type {
+  Answer,
+  Evidence,
+  KeyframeReply,
+  SearchReply,
+  SummaryReply,
+  TimelineReply,
+} from "./protocol/replies.ts";
+import type {
+  AskRequest,
+  KeyframeRequest,
+  RememberRequest,
+  SearchRequest,
+  SummaryRequest,
+  TimelineRequest,
+} from "./protocol/requests.ts";
 import { type FrameCounts, type RunReport, type Status, statusOf } from "./status.ts";
 import type { StoreReader } from "./store/reader.ts";
 import { StoreWriter } from "./store/writer.ts";
@@ -42,13 +59,16 @@ export interface EngineOptions {
 const REPORT_EVERY_MS: number = 2000;
 
 export class Engine implements Verbs {
-  /** Events, as they get their descriptions. */
+  /** Events, each time that they get more text. */
   readonly described: Subject<Evidence> = new Subject();
   /** Settles when the graph ends: after `finish` or `stop`, or on a fault that it cannot carry on from. */
   readonly ended: Promise<void>;
   /** The first fault that it did carry on from. */
   firstFault: unknown;
   private readonly questions: Subject<Inquiry> = new Subject();
+  private readonly noted: Subject<string> = new Subject();
+  private readonly describer: Endpoint | undefined;
+  private readonly reasoner: Endpoint | undefined;
   private readonly askers: Map<Inquiry, { resolve(answer: Answer): void; reject(error: unknown): void }> =
     new Map();
   private readonly stopping: AbortController = new AbortController();
@@ -59,6 +79,10 @@ export class Engine implements Verbs {
 
   constructor(private readonly options: EngineOptions) {
     this.writer = options.memory instanceof StoreWriter ? options.memory : undefined;
+    // The built-in model takes over, so nothing is lost and the run has not failed.
+    const onFault = (error: Error): void => this.warnOf(error);
+    this.describer = openEndpoint("describer", options.config.describer, onFault);
+    this.reasoner = openEndpoint("reasoner", options.config.reasoner, onFault);
     this.ended = this.run();
     // Callers hear of a failure when they next wait for the end.
     this.ended.catch(() => {});
@@ -68,6 +92,7 @@ export class Engine implements Verbs {
   finish(): Promise<void> {
     this.isAccepting = false;
     this.questions.complete();
+    this.noted.complete();
     return this.ended;
   }
 
@@ -75,24 +100,50 @@ export class Engine implements Verbs {
   stop(): Promise<void> {
     this.stopping.abort();
     this.options.stream?.stopCatchingUp();
+    this.describer?.stop();
+    this.reasoner?.stop();
     return this.finish();
   }
 
-  ask({ question, choices, at, memory, deadlineMs }: AskRequest): Promise<Answer> {
-    if (!this.isAccepting) return Promise.reject(new Error("the device is stopping"));
-    if (memory === "stream" && !this.options.stream)
-      return Promise.reject(new InputError("memory: the stream is turned off by stream.enabled"));
-    const inquiry: Inquiry = {
-      question,
-      choices,
-      untilMs: at ? Date.parse(at) : Number.POSITIVE_INFINITY,
-      reads: memory === "text" || memory === "stream" ? memory : "keyframes",
-      deadlineMs: deadlineMs ?? this.options.config.question.deadlineMs,
-    };
-    return new Promise((resolve, reject) => {
-      this.askers.set(inquiry, { resolve, reject });
-      this.questions.next(inquiry);
-    });
+  async ask({ question, choices, at, memory = "fused", deadlineMs }: AskRequest): Promise<Answer> {
+    const { stream, config } = this.options;
+    if (memory === "stream" && !stream)
+      throw new InputError("memory: the stream is turned off by stream.enabled");
+    if (memory === "text" && !config.text.enabled)
+      throw new InputError("memory: the text memory is turned off by text.enabled");
+    return this.inquire({ question, choices, memory, ...this.momentOf(at) }, deadlineMs);
+  }
+
+  async search({ query, choices, from, to, at, limit, deadlineMs }: SearchRequest): Promise<SearchReply> {
+    const moment = this.momentOf(at);
+    const untilMs = Math.min(moment.untilMs, to ? Date.parse(to) : moment.untilMs);
+    const limits = { untilMs, sinceMs: from ? Date.parse(from) : undefined, searchLimit: limit };
+    const asked = { question: query, choices, memory: "fused", ...moment, ...limits } as const;
+    const { found, evidence, partial, tookMs } = await this.inquire(asked, deadlineMs);
+    return { found, events: evidence, partial, tookMs };
+  }
+
+  async summary(request: SummaryRequest): Promise<SummaryReply> {
+    return summaryOf(this.options.memory, request, this.momentOf(request.at).nowMs);
+  }
+
+  /** The note can be asked about as soon as this resolves. */
+  async remember({ text, at }: RememberRequest): Promise<Evidence> {
+    const { writer, options } = this;
+    if (!writer || !this.isAccepting)
+      throw new Error("the device is not taking notes: its store is not open for writing");
+    const id = await writer.saveNote(text, at ? Date.parse(at) : Date.now());
+    // If this fails the note is still stored, and its job is still on the queue.
+    await bindEvent(
+      { writer, models: options.models, wearer: options.config.events.wearer },
+      id,
+      "question",
+    ).then(
+      () => this.described.next(evidenceOf(writer.event(id) as MemoryEvent)),
+      (error: unknown) => this.noteFault(error),
+    );
+    this.noted.next(id);
+    return evidenceOf(writer.event(id) as MemoryEvent);
   }
 
   async keyframe({ id }: KeyframeRequest): Promise<KeyframeReply> {
@@ -105,6 +156,22 @@ export class Engine implements Verbs {
 
   async status(): Promise<Status> {
     return statusOf(this.options.memory, true, this.report());
+  }
+
+  /** A device lives in the present, and a stored memory at its own end. */
+  private momentOf(at: string | undefined): Pick<Inquiry, "untilMs" | "nowMs"> {
+    if (at) return { untilMs: Date.parse(at), nowMs: Date.parse(at) };
+    const { realTime, memory } = this.options;
+    return { untilMs: Number.POSITIVE_INFINITY, nowMs: realTime ? Date.now() : memory.endMs() };
+  }
+
+  private inquire(asked: Omit<Inquiry, "deadlineMs">, deadlineMs: number | undefined): Promise<Answer> {
+    if (!this.isAccepting) return Promise.reject(new Error("the device is stopping"));
+    const inquiry = { ...asked, deadlineMs: deadlineMs ?? this.options.config.question.deadlineMs };
+    return new Promise((resolve, reject) => {
+      this.askers.set(inquiry, { resolve, reject });
+      this.questions.next(inquiry);
+    });
   }
 
   private async run(): Promise<void> {
@@ -121,12 +188,16 @@ export class Engine implements Verbs {
       cameras:
         cameras?.({
           settings: config.capture,
+          speech: config.speech,
           stop: this.stopping.signal,
           onFault: (error) => this.noteFault(error),
         }) ?? [],
       questions: this.questions,
       stopped,
-      reflex: config.reflex,
+      noted: this.noted,
+      describer: this.describer,
+      reasoner: this.reasoner,
+      config,
       mayHurry: realTime,
       countFrame: (fate, error) => this.countFrame(fate, error),
     });
@@ -154,8 +225,8 @@ export class Engine implements Verbs {
 
   private deliver(output: GraphOutput): void {
     if (output.lane === "deliberate") {
-      const { job, described, error } = output;
-      if (described) this.described.next(evidenceOf(described));
+      const { job, bound, error } = output;
+      if (bound) this.described.next(evidenceOf(bound));
       const failure =
         job.kind === "stream"
           ? "could not update the stream"
@@ -176,13 +247,17 @@ export class Engine implements Verbs {
   }
 
   private noteFault(error: unknown): void {
+    this.firstFault ??= error;
+    this.warnOf(error);
+  }
+
+  private warnOf(error: unknown): void {
     const message = messageOf(error);
     // A camera that stays away would say the same thing every few seconds.
     const isRepeat =
       this.lastFault?.message === message && Date.now() - Date.parse(this.lastFault.at) < 60_000;
     if (isRepeat) return;
     this.options.log.warn(message);
-    this.firstFault ??= error;
     this.lastFault = { at: isoTime(Date.now()), message };
   }
 
@@ -194,6 +269,7 @@ export class Engine implements Verbs {
       models: models.reports,
       unavailableProviders: models.unavailableProviders,
       budgets: { answerMs: config.question.deadlineMs },
+      endpoints: [this.describer, this.reasoner].flatMap((endpoint) => endpoint?.report() ?? []),
       stream: stream?.report() ?? null,
       lastFault: this.lastFault,
     };

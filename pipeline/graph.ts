@@ -1,7 +1,9 @@
 /** The whole dataflow: three lanes that meet only in the store. */
 import {
   concatMap,
+  concatWith,
   connect,
+  defer,
   filter,
   ignoreElements,
   map,
@@ -19,11 +21,13 @@ import { embedScenes, type FrameFate } from "../operators/perceive/embed-scenes.
 import { gateOnChange } from "../operators/perceive/gate-on-change.ts";
 import { sampleSharpest } from "../operators/perceive/sample-sharpest.ts";
 import { type Answered, answerQuestions, type Inquiry } from "../operators/recall/answer-questions.ts";
+import type { RemoteModel } from "../operators/remote-model.ts";
 import type { StreamKeeper } from "../operators/retain/stream-keeper.ts";
 import { cutEvents } from "../operators/segment/cut-events.ts";
 import { pickKeyframes } from "../operators/segment/pick-keyframes.ts";
 import type { Camera, Recording } from "./cameras.ts";
 import type { Config } from "./config/schema.ts";
+import { hearingLane } from "./hearing-lane.ts";
 import type { StoreReader } from "./store/reader.ts";
 import type { StoreWriter } from "./store/writer.ts";
 
@@ -37,7 +41,11 @@ export interface GraphParts {
   questions: Observable<Inquiry>;
   /** Ends deliberate work where it stands. The store's queue keeps the rest. */
   stopped: Observable<unknown>;
-  reflex: Config["reflex"];
+  /** Emits when something outside the graph has left deliberate work. */
+  noted: Observable<unknown>;
+  describer: RemoteModel | undefined;
+  reasoner: RemoteModel | undefined;
+  config: Pick<Config, "reflex" | "speech" | "events" | "text">;
   /** False when there is no camera to keep up with. */
   mayHurry: boolean;
   countFrame(fate: FrameFate | "dropped", error?: unknown): void;
@@ -51,22 +59,38 @@ const HURRY_ABOVE_BACKLOG: number = 3;
 
 /** Completes when the cameras and the questions have ended, and all the work that they left is done. */
 export function memoryGraph(parts: GraphParts): Observable<GraphOutput> {
-  const { models, memory, writer, stream } = parts;
+  const { models, memory, writer, stream, describer, reasoner, config } = parts;
   const question = parts.questions.pipe(
-    answerQuestions({ models, memory, writer, stream }),
+    answerQuestions({ models, memory, writer, stream, reasoner, stages: config.events.stages }),
     map((answered): GraphOutput => ({ lane: "question", ...answered })),
   );
   if (!writer) return question;
 
   const reflex = merge(
-    ...parts.cameras.map((camera) => camera((recording) => reflexLane(recording, writer, parts))),
+    parts.noted,
+    ...parts.cameras.map((camera) =>
+      camera(
+        (recording) => reflexLane(recording, writer, parts),
+        (track) => hearingLane({ ...track, row: () => ({ ...track.row(), origin: "sound" }) }, writer),
+      ),
+    ),
   );
   const hurryAboveBacklog = parts.mayHurry ? HURRY_ABOVE_BACKLOG : Number.POSITIVE_INFINITY;
   const deliberate = (stored: Observable<unknown>): Observable<GraphOutput> =>
     stored.pipe(
       // An earlier run may have left work.
       startWith("resume"),
-      workThroughQueue({ models, memory, writer, stream, hurryAboveBacklog }),
+      workThroughQueue({
+        models,
+        memory,
+        writer,
+        stream,
+        describer,
+        hurryAboveBacklog,
+        wearer: config.events.wearer,
+        language: config.speech.language,
+        log: config.text,
+      }),
       takeUntil(parts.stopped),
       map((result): GraphOutput => ({ lane: "deliberate", ...result })),
     );
@@ -81,7 +105,7 @@ export function memoryGraph(parts: GraphParts): Observable<GraphOutput> {
 function reflexLane(
   recording: Recording,
   writer: StoreWriter,
-  { models, reflex, countFrame }: GraphParts,
+  { models, config: { reflex }, countFrame }: GraphParts,
 ): Observable<unknown> {
   const limiter = new FlowLimiter<SampledFrame>(() => countFrame("dropped"));
   let recordingId: number | undefined;
@@ -109,5 +133,6 @@ function reflexLane(
       concatMap(store),
       limiter.release(),
       filter((updates) => updates.some((update) => update.keyframe || update.sealed)),
+      concatWith(defer(async () => recordingId !== undefined && writer.endRecording(recordingId))),
     );
 }

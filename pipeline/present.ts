@@ -1,12 +1,30 @@
 /** Memory in the shapes that the protocol promises. */
-import type { MemoryEvent } from "../operators/memory.ts";
+
+import { mergedFacets } from "../operators/consolidate/contexts.ts";
+import { type Line, lineText } from "../operators/lines.ts";
+import { sum } from "../operators/maths.ts";
+import type { MemoryEvent, Span } from "../operators/memory.ts";
+import { summarise } from "../operators/recall/summary.ts";
+import { findTimePhrase } from "../operators/recall/time-phrases.ts";
 import type { Verdict } from "../operators/recall/verdict.ts";
-import type { Answer, Evidence, KeyframeReply, TimelineReply } from "./protocol/replies.ts";
-import type { TimelineRequest } from "./protocol/requests.ts";
-import type { Span, StoreReader } from "./store/reader.ts";
+import { InputError } from "./errors.ts";
+import type {
+  Answer,
+  Evidence,
+  KeyframeReply,
+  Spoken,
+  SummaryReply,
+  TimelineReply,
+} from "./protocol/replies.ts";
+import type { SummaryRequest, TimelineRequest } from "./protocol/requests.ts";
+import type { StoreReader } from "./store/reader.ts";
 
 export function isoTime(timeMs: number): string {
   return new Date(Math.ceil(timeMs)).toISOString();
+}
+
+function spokenOf({ startMs, endMs, speaker, text }: Line): Spoken {
+  return { start: isoTime(startMs), end: isoTime(endMs), speaker, text };
 }
 
 export function evidenceOf(event: MemoryEvent): Evidence {
@@ -18,6 +36,8 @@ export function evidenceOf(event: MemoryEvent): Evidence {
     start: isoTime(event.startMs),
     end: isoTime(event.endMs),
     text: event.text,
+    speech: event.lines.filter(({ kind }) => kind === "speech").map(spokenOf),
+    ...mergedFacets(event.passages),
     keyframes: event.keyframes.map((keyframe) => keyframe.id),
     source: source && { file: source.file, startS: seconds(source.startUs), endS: seconds(source.endUs) },
   };
@@ -53,5 +73,38 @@ export function timelineOf(memory: StoreReader, request: TimelineRequest): Timel
   return {
     events: (from ? events.slice(0, limit) : events.slice(-limit)).map(evidenceOf),
     more: events.length > limit,
+  };
+}
+
+const DEFAULT_SUMMARY_MS: number = 86_400_000;
+
+/** `nowMs` is the request's `at`, if it has one. */
+export function summaryOf(
+  memory: StoreReader,
+  { from, to, when, at }: SummaryRequest,
+  nowMs: number,
+): SummaryReply {
+  const named = when === undefined ? undefined : findTimePhrase(when, nowMs)?.span;
+  if (when && !named)
+    throw new InputError('when: expected a time such as "this morning", "yesterday" or "the last 2 hours"');
+  const toMs = named?.toMs ?? (to ? Date.parse(to) : nowMs + 1);
+  const fromMs = named?.fromMs ?? (from ? Date.parse(from) : toMs - DEFAULT_SUMMARY_MS);
+  const { parts, text, more } = summarise(memory, { fromMs, toMs }, at ? nowMs : Number.POSITIVE_INFINITY);
+  return {
+    from: isoTime(fromMs),
+    to: isoTime(toMs),
+    events: sum(parts.map(({ eventCount }) => eventCount)),
+    text,
+    ...mergedFacets(parts),
+    parts: parts.map(({ startMs, endMs, eventCount, highlights, keyLines, ...facets }) => ({
+      start: isoTime(startMs),
+      end: isoTime(endMs),
+      events: eventCount,
+      text: highlights.map(({ line }) => lineText(line)).join(" "),
+      eventIds: [...new Set(highlights.map(({ eventId }) => eventId))],
+      speech: keyLines.map(spokenOf),
+      ...facets,
+    })),
+    more,
   };
 }

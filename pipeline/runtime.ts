@@ -24,10 +24,11 @@ export class Runtime implements AsyncDisposable {
 
   /** The store comes first, so that a fault in it is reported before the models take time to load. */
   static async open(config: Config, log: Logger, mode: "read" | "write"): Promise<Runtime> {
-    const memory = await (mode === "write" ? StoreWriter : StoreReader).open(
-      config.store,
-      modelStamps(config.models),
-    );
+    const stamps = modelStamps(config.models);
+    const clipS = config.text.enabled ? config.text.clipS : undefined;
+    const memory = await (mode === "write"
+      ? StoreWriter.open(config.store, stamps, clipS)
+      : StoreReader.open(config.store, stamps));
     let models: RunningModels | undefined;
     try {
       if (mode === "read") memory.checkEncoders();
@@ -44,7 +45,7 @@ export class Runtime implements AsyncDisposable {
     }
   }
 
-  startEngine(options: Pick<EngineOptions, "cameras" | "realTime"> = {}): Engine {
+  startEngine(options: Partial<Pick<EngineOptions, "cameras" | "realTime" | "config">> = {}): Engine {
     const { config, log, memory, models, stream } = this;
     const engine = new Engine({ config, log, memory, models, stream, ...options });
     this.engines.push(engine);

@@ -1,5 +1,6 @@
 import type { StreamReport } from "../operators/retain/stream-keeper.ts";
 import type { Config } from "./config/schema.ts";
+import type { EndpointReport } from "./endpoint/endpoint.ts";
 import type { ProviderChoice } from "./inference/providers.ts";
 import type { ModelReport } from "./inference/running-models.ts";
 import { FORMAT_VERSION } from "./store/database.ts";
@@ -15,6 +16,8 @@ export interface RunReport {
   models: ModelReport[];
   unavailableProviders: ProviderChoice["unavailable"];
   budgets: { answerMs: Config["question"]["deadlineMs"] };
+  /** Those that the config names. */
+  endpoints: EndpointReport[];
   /** Null if it is turned off. */
   stream: StreamReport | null;
   lastFault: { at: string; message: string } | null;

@@ -8,8 +8,8 @@ export interface CueTime {
 
 /** Three years. A larger number of seconds is a date after 1973. */
 const MAX_OFFSET_MS: number = 1e11;
-/** The year 5138. */
-const MAX_EPOCH_MS: number = 1e14;
+/** The store counts microseconds, which stay exact for as long as from 1970 to this. */
+const MAX_EPOCH_MS: number = Date.UTC(2200, 0);
 
 const CLOCK: RegExp = /^(?:(\d{1,4}):)?(\d{1,4}):(\d{1,2})(?:[.,](\d{1,9}))?$/;
 const ISO_8601: RegExp =

@@ -1,8 +1,9 @@
 import type { Command } from "commander";
+import { MEMORY_NAMES } from "../../operators/recall/verdict.ts";
 import { InputError, messageOf } from "../errors.ts";
 import { dispatch, MAX_REQUEST_BYTES, type Verbs } from "../protocol/dispatch.ts";
 import { errorReply, okReply } from "../protocol/replies.ts";
-import { type AskRequest, MEMORY_NAMES, parseAskRequest } from "../protocol/requests.ts";
+import { type AskRequest, parseAskRequest } from "../protocol/requests.ts";
 import { Runtime } from "../runtime.ts";
 import { addCommonOptions, type Context, contextOf } from "./context.ts";
 import { linesOf } from "./lines.ts";

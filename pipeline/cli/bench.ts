@@ -1,5 +1,5 @@
 import { availableParallelism, cpus } from "node:os";
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import { hasOffloadStep, MAX_BUDGET_TOKENS } from "../../operators/retain/policy.ts";
 import { PRESETS } from "../../operators/retain/presets.ts";
 import type { StreamFrame } from "../../operators/retain/stream-frame.ts";
@@ -11,7 +11,9 @@ import { modelStamps } from "../inference/manifests.ts";
 import { planModels, prepareModel } from "../inference/prepare.ts";
 import { ProgressBar } from "../progress-bar.ts";
 import { StoreReader } from "../store/reader.ts";
+import { addRetrievalCommand } from "./bench-retrieval.ts";
 import { addCommonOptions, type Context, contextOf } from "./context.ts";
+import { countUpTo } from "./counts.ts";
 import { printJson, printTable } from "./output.ts";
 
 type BenchOptions = Pick<BenchSettings, "lengths" | "frames" | "peer"> & { tokens: number };
@@ -22,9 +24,13 @@ const DEFAULT_TOKENS: number = 9804;
 const MAX_FOOTAGE_FRAMES: number = 32;
 
 export function addBenchCommand(program: Command): void {
-  const command = program
-    .command("bench")
-    .description("measure speed")
+  const parent = program.command("bench").description("measure speed");
+  addPoliciesCommand(parent);
+  addRetrievalCommand(parent);
+}
+
+function addPoliciesCommand(parent: Command): void {
+  const command = parent
     .command("policies")
     .description("time the stream's policies beside the decoder, on a store's keyframes")
     .argument("[policy...]", "presets or policy files (default: every preset that does not offload)")
@@ -40,13 +46,6 @@ export function addBenchCommand(program: Command): void {
   addCommonOptions(command, ["provider", "precision"]).action((names: string[], options: BenchOptions) =>
     benchPolicies(contextOf(command), names, options),
   );
-}
-
-function countUpTo(max: number): (text: string) => number {
-  return (text: string): number => {
-    if (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= max) return Number(text);
-    throw new InvalidArgumentError(`Expected a whole number from 1 to ${max}.`);
-  };
 }
 
 async function benchPolicies(

@@ -18,6 +18,11 @@ const CONFIG_FLAGS = {
   device: ["--device <name>", "device", "the device's name in MQTT topics"],
   mqtt: ["--mqtt <url>", "mqtt.url", "an MQTT broker, such as mqtt://localhost"],
   mqttPort: ["--mqtt-port <port>", "mqtt.port", "the built-in broker's port (default: 1883)"],
+  microphone: [
+    "--microphone <device>",
+    "speech.microphone",
+    "listen live to a microphone: default, an ALSA device or gst:PIPELINE",
+  ],
   provider: ["--provider <name>", "models.provider", "auto, tensorrt, cuda or cpu"],
   precision: ["--precision <name>", "models.precision", "auto, int8, fp16 or fp32"],
   policy: ["--policy <name>", "stream.policy", 'the stream\'s policy: one of "lookback policies", or a file'],

@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError } from "commander";
+import type { MemoryName } from "../../operators/recall/verdict.ts";
 import { readAnnotations } from "../eval/qaego4d/annotation-file.ts";
 import { questionFilesOf } from "../eval/qaego4d/question-files.ts";
 import { type Summary, summaryOf } from "../eval/qaego4d/summary.ts";
-import type { MemoryName } from "../protocol/requests.ts";
 import { addCommonOptions, contextOf } from "./context.ts";
 import { evaluateFiles, type Job, memoryOption } from "./evaluate-files.ts";
 import { checkedFiles } from "./ingest.ts";

@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { locateStream, readQuestionFile } from "../eval/question-file.ts";
 import { type Scores, type Share, scoresOf } from "../eval/scoring.ts";
 import { addCommonOptions, contextOf } from "./context.ts";
+import { addEgolifeCommand } from "./eval-egolife.ts";
 import { addEgostreamCommand } from "./eval-egostream.ts";
 import { addQaego4dCommand } from "./eval-qaego4d.ts";
 import {
@@ -18,6 +19,7 @@ export function addEvalCommand(program: Command): void {
   const parent = program.command("eval").description("measure accuracy");
   addQuestionsCommand(parent);
   addEgostreamCommand(parent);
+  addEgolifeCommand(parent);
   addQaego4dCommand(parent);
 }
 
@@ -73,6 +75,7 @@ function printReports(reports: readonly FileReport[], total: Scores, freeText: b
     scoreRow("  with no video", (scores) => shareText(scores.blindAccuracy)),
     scoreRow("Evidence in the first 3", (scores) => shareText(scores.evidenceAt3)),
     scoreRow('Absent and "not seen"', (scores) => shareText(scores.notSeen)),
+    scoreRow("Calibration error, %", (scores) => scores.calibration?.error ?? null),
     scoreRow("Median answer, ms", (scores) => scores.medianAnswerMs),
     ...(freeText ? freeRows : []),
     fileRow("Describing a keyframe, ms", (report) => report.describeKeyframeMs),

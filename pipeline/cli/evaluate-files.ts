@@ -1,16 +1,13 @@
 /** Remembers each question file's footage in a store of its own, and asks its questions. */
-import { rmSync } from "node:fs";
-import { mkdtemp } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { Option } from "commander";
+import { MEMORY_NAMES } from "../../operators/recall/verdict.ts";
 import { InputError } from "../errors.ts";
 import type { QuestionFile } from "../eval/question-file.ts";
 import { type AskSettings, askQuestions, footageFigures, timeDescribing } from "../eval/run-questions.ts";
 import { type Outcome, type Scores, scoresOf } from "../eval/scoring.ts";
 import { StreamStores } from "../eval/stream-stores.ts";
+import { temporaryStore } from "../eval/temporary-store.ts";
 import { ProgressBar } from "../progress-bar.ts";
-import { MEMORY_NAMES } from "../protocol/requests.ts";
 import type { Context } from "./context.ts";
 import { rememberFiles } from "./ingest.ts";
 
@@ -43,16 +40,12 @@ export async function evaluateFiles(
   jobs: readonly Job[],
   options: EvaluateOptions,
 ): Promise<FileReport[]> {
-  const { memory = "fused" } = options;
-  if (memory === "stream" && !config.stream.enabled)
+  const enabled = options.memory === "stream";
+  if (enabled && !config.stream.enabled)
     throw new InputError("--memory: the stream is turned off by stream.enabled");
-  const stream = {
-    ...config.stream,
-    enabled: config.stream.enabled && (memory === "stream" || memory === "fused"),
-  };
+  const stream = { ...config.stream, enabled };
   // A store named in the config is the user's own memory, so only the flag counts here.
-  const store = options.store ? config.store : await mkdtemp(join(tmpdir(), "lookback-eval-"));
-  if (!options.store) process.once("exit", () => rmSync(store, { recursive: true, force: true }));
+  const store = options.store ? config.store : await temporaryStore();
   const stores = await StreamStores.plan({ ...config, store, stream }, log, rememberFiles);
   const reports: FileReport[] = [];
   for (const { file, videos } of jobs) reports.push(await evaluate(file, videos, stores, options));

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { tap } from "rxjs";
 import { sum } from "../../operators/maths.ts";
 import { fileCamera } from "../cameras.ts";
 import { probeFile } from "../capture/capture.ts";
@@ -17,29 +18,33 @@ const PROGRESS_EVERY_MS: number = 500;
 export function addIngestCommand(program: Command): void {
   const command = program
     .command("ingest")
-    .description("remember video files back to back, as fast as possible")
+    .description("remember video and sound files back to back, as fast as possible")
     .argument("<file...>")
     .option(
       "--start <iso>",
-      "the time of the first frame (default: now, or the end of the memory if that is later)",
+      "the time at which the first file starts (default: now, or the end of the memory if that is later)",
     );
   addCommonOptions(command, ["provider", "precision", "policy", "budgetTokens"]).action(
     async (names: string[], { start }: { start?: string }) => {
       const context = contextOf(command);
       const fault = timeSchema.optional().safeParse(start).error?.issues[0];
       if (fault) throw new InputError(`--start: ${fault.message}`);
-      await ingest(context, await checkedFiles(names), start ? Date.parse(start) : undefined);
+      const paths = await checkedFiles(names, { soundIsEnough: context.config.speech.enabled });
+      await ingest(context, paths, start ? Date.parse(start) : undefined);
     },
   );
 }
 
 /** Every file is checked before any is stored. */
-export async function checkedFiles(names: readonly string[]): Promise<string[]> {
+export async function checkedFiles(
+  names: readonly string[],
+  { soundIsEnough = false } = {},
+): Promise<string[]> {
   const paths = names.map(parseSource).map((source) => {
     if (source.kind === "file") return source.path;
     throw new InputError(`${describeSource(source)} is a live source: watch it with "lookback run"`);
   });
-  for (const path of new Set(paths)) await probeFile(path);
+  for (const path of new Set(paths)) await probeFile(path, { soundIsEnough });
   return paths;
 }
 
@@ -52,22 +57,24 @@ async function ingest(
   const { memory } = runtime;
   const before = memory.totals();
   const beganAtMs = performance.now();
-  const memoryEndMs = Math.ceil(memory.timeline({ limit: 1 })[0]?.endMs ?? 0);
+  const memoryEndMs = Math.ceil(memory.endMs());
+  let utterances = 0;
   const { frames } = await (
-    await rememberFiles(runtime, paths, startMs ?? Math.max(Date.now(), memoryEndMs))
+    await rememberFiles(runtime, paths, startMs ?? Math.max(Date.now(), memoryEndMs), () => utterances++)
   ).status();
   const after = memory.totals();
   const summary = {
     files: paths.length,
     events: after.events - before.events,
     keyframes: after.keyframes - before.keyframes,
+    utterances,
     frames,
     tookMs: Math.round(performance.now() - beganAtMs),
   };
   if (json) printJson(summary);
   else
     printLine(
-      `Remembered in ${(summary.tookMs / 1000).toFixed(1)} s. Events: ${summary.events}. Keyframes: ${summary.keyframes}. Store: ${config.store}`,
+      `Remembered in ${(summary.tookMs / 1000).toFixed(1)} s. Events: ${summary.events}. Keyframes: ${summary.keyframes}. Utterances: ${utterances}. Store: ${config.store}`,
     );
 }
 
@@ -76,17 +83,22 @@ export async function rememberFiles(
   runtime: Runtime,
   paths: readonly string[],
   startMs: number,
+  onUtterance: () => void = () => {},
 ): Promise<Engine> {
   const engine = runtime.startEngine({
-    cameras: (context) => [fileCamera("cam0", paths, { startMs, realTime: false }, context)],
+    cameras: (context) => {
+      const files = fileCamera("cam0", paths, { startMs, realTime: false }, context);
+      return [(watch, listen) => files(watch, (track) => listen(track).pipe(tap(onUtterance)))];
+    },
   });
   const bar = new ProgressBar();
   const first = runtime.memory.totals();
+  let steps = 0;
   const progress = setInterval(() => {
     const { events, keyframes, backlog } = runtime.memory.totals();
     const left = sum(Object.values(backlog)) + (runtime.stream?.backlog() ?? 0);
     const stepsEach = runtime.stream ? 3 : 2;
-    const steps = Math.max(events - first.events + stepsEach * (keyframes - first.keyframes), left);
+    steps = Math.max(steps, events - first.events + stepsEach * (keyframes - first.keyframes), left);
     bar.show("Remembering", steps - left, steps, "steps");
   }, PROGRESS_EVERY_MS);
   try {

@@ -7,6 +7,7 @@ import { PACKAGE_ROOT } from "../package-root.ts";
 import { addAskCommand } from "./ask.ts";
 import { addBenchCommand } from "./bench.ts";
 import { addEvalCommand } from "./eval.ts";
+import { addImportCommand } from "./import.ts";
 import { addIngestCommand } from "./ingest.ts";
 import { addModelsCommand } from "./models.ts";
 import { addPoliciesCommand } from "./policies.ts";
@@ -24,6 +25,7 @@ function createProgram(): Command {
   const commands = [
     addRunCommand,
     addIngestCommand,
+    addImportCommand,
     addAskCommand,
     addTimelineCommand,
     addStatusCommand,

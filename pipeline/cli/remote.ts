@@ -18,6 +18,9 @@ export async function remoteVerbs(config: Config, url: string): Promise<Verbs & 
   const verbs: Verbs = {
     // Without a deadline of ours the device uses its own, which may be any.
     ask: (body) => request("ask", body, body.deadlineMs ?? MAX_DEADLINE_MS),
+    search: (body) => request("search", body, body.deadlineMs ?? MAX_DEADLINE_MS),
+    summary: (body) => request("summary", body),
+    remember: (body) => request("remember", body),
     keyframe: (body) => request("keyframe", body),
     timeline: (body) => request("timeline", body),
     status: () => request("status", {}),

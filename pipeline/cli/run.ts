@@ -1,7 +1,21 @@
 import type { Command } from "commander";
-import { type Camera, type CameraContext, fileCamera, liveCamera } from "../cameras.ts";
+import {
+  type Camera,
+  type CameraContext,
+  fileCamera,
+  isHeardLive,
+  liveCamera,
+  microphoneCamera,
+} from "../cameras.ts";
 import { probeFile } from "../capture/capture.ts";
-import { describeSource, firstCamera, parseSource, type Source } from "../capture/source.ts";
+import {
+  describeSource,
+  firstCamera,
+  type Microphone,
+  parseMicrophone,
+  parseSource,
+  type Source,
+} from "../capture/source.ts";
 import type { Engine } from "../engine.ts";
 import { InputError } from "../errors.ts";
 import { startEmbeddedBroker } from "../mqtt/broker.ts";
@@ -25,35 +39,46 @@ export function addRunCommand(program: Command): void {
       "[source...]",
       "a file, /dev/videoN, csi://N, rtsp://… or gst:PIPELINE (default: the first camera)",
     )
-    .option("--no-source", "watch nothing, and serve an existing store");
+    .option("--no-source", "watch nothing: serve an existing store, or only listen to a microphone");
   addCommonOptions(command, [
     "mqtt",
     "mqttPort",
     "device",
+    "microphone",
     "provider",
     "precision",
     "policy",
     "budgetTokens",
   ]).action(async (names: string[], options: { source: boolean }) => {
     const context = contextOf(command);
-    await run(context, await chooseSources(names, options.source, context));
+    const microphone = chooseMicrophone(context);
+    await run(context, await chooseSources(names, options.source, microphone, context), microphone);
   });
+}
+
+function chooseMicrophone({ config: { speech }, log }: Context): Microphone | undefined {
+  if (speech.microphone === undefined) return undefined;
+  if (speech.enabled) return parseMicrophone(speech.microphone);
+  log.warn("the microphone stays off, because speech.enabled is false");
+  return undefined;
 }
 
 async function chooseSources(
   names: readonly string[],
   wanted: boolean,
+  microphone: Microphone | undefined,
   { config }: Context,
 ): Promise<Source[]> {
   if (!wanted) {
     if (names.length > 0) throw new InputError("--no-source cannot be used with a source");
-    if (!storeExists(config.store))
+    if (!microphone && !storeExists(config.store))
       throw new InputError(`--no-source: there is no memory in ${config.store} to serve`);
     return [];
   }
   const sources = (names.length > 0 ? names : config.sources).map(parseSource);
   if (sources.length === 0) {
     const camera = firstCamera();
+    if (!camera && microphone) throw new InputError("no camera was found. To only listen, add --no-source");
     if (!camera)
       throw new InputError("no camera was found. Name a video file, as in: npm start -- kitchen.mp4");
     return [camera];
@@ -61,7 +86,8 @@ async function chooseSources(
   if (sources.filter((source) => source.kind !== "file").length > MAX_LIVE_SOURCES) {
     throw new InputError(`at most ${MAX_LIVE_SOURCES} live sources can be watched at once`);
   }
-  for (const source of sources) if (source.kind === "file") await probeFile(source.path);
+  for (const source of sources)
+    if (source.kind === "file") await probeFile(source.path, { soundIsEnough: config.speech.enabled });
   return sources;
 }
 
@@ -78,7 +104,11 @@ function camerasOf(sources: readonly Source[], context: CameraContext): Camera[]
     );
 }
 
-async function run(context: Context, sources: readonly Source[]): Promise<void> {
+async function run(
+  context: Context,
+  sources: readonly Source[],
+  microphone: Microphone | undefined,
+): Promise<void> {
   const { config, log, json } = context;
   // A bad URL or a busy port is reported before the models take time to load.
   const broker = config.mqtt.url
@@ -89,7 +119,10 @@ async function run(context: Context, sources: readonly Source[]): Promise<void> 
     await using runtime = await Runtime.open(config, log, "write");
     const stop = stopRequested();
     const engine = runtime.startEngine({
-      cameras: (cameraContext) => camerasOf(sources, cameraContext),
+      cameras: (cameraContext) => [
+        ...camerasOf(sources, cameraContext),
+        ...(microphone ? [microphoneCamera("cam0", microphone, cameraContext)] : []),
+      ],
       realTime: true,
     });
     engine.described.subscribe((event) => (json ? printJson(event) : printLine(eventLine(event))));
@@ -98,6 +131,13 @@ async function run(context: Context, sources: readonly Source[]): Promise<void> 
     const watching =
       sources.length > 0 ? `Watching ${sources.map(describeSource).join(", ")}` : "Watching nothing";
     log.info(`${watching}. Memory is in ${config.store}. Ctrl-C stops.`);
+    const heard = [
+      ...sources.filter((source) => isHeardLive(source, config.speech)),
+      ...(microphone ? [microphone] : []),
+    ];
+    // A warning, so that a quiet log level does not hide it.
+    if (heard.length > 0)
+      log.warn(`Listening live to ${heard.map(describeSource).join(", ")}. Speech is recorded and stored.`);
     log.info(
       `Ready for questions on ${address.url}, topic ${topicsOf(config.mqtt.baseTopic, config.device).request("ask")}`,
     );

@@ -54,6 +54,10 @@ function rowsOf(status: Status): string[][] {
       `Model ${role}`,
       `${name}, ${precision}, on ${provider}${decoderProvider === provider ? "" : ` (decoder on ${decoderProvider})`}`,
     ]),
+    ...(status.endpoints ?? []).map(({ role, url, model, calls, failures }) => [
+      `Remote ${role}`,
+      `${model ?? "no model yet"} at ${url}: ${calls} calls, ${failures} left to the built-in model`,
+    ]),
     ...Object.entries(status.unavailableProviders ?? {}).map(([provider, cause]) => [
       `No ${provider}`,
       cause,

@@ -2,10 +2,12 @@ import { availableParallelism, homedir } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
 import { PRECISIONS } from "../../models/manifest.ts";
+import { DEFAULT_STAGES, STAGES } from "../../operators/recall/signals.ts";
 import { MAX_BUDGET_TOKENS } from "../../operators/retain/policy.ts";
 import { PROVIDERS } from "../inference/providers.ts";
 import { baseTopicSchema, topicNameSchema } from "../mqtt/topics.ts";
 import { MAX_DEADLINE_MS } from "../protocol/requests.ts";
+import { endpointSchema } from "./endpoint-schema.ts";
 import { isSection, type Section } from "./settings-file.ts";
 
 export const MAX_SOURCES: number = 10_000;
@@ -103,6 +105,25 @@ export const configSchema = z.strictObject({
       maxBacklogFrames: z.int().min(1).max(1_000_000).default(1024),
     })
     .prefault({}),
+  events: z
+    .strictObject({
+      wearer: z.string().trim().min(1).max(200).optional(),
+      stages: z
+        .array(z.enum(STAGES))
+        .max(STAGES.length)
+        .default([...DEFAULT_STAGES]),
+    })
+    .prefault({}),
+  text: z
+    .strictObject({
+      enabled: z.boolean().default(true),
+      clipS: z.literal([5, 15, 30]).default(30),
+      templates: z.boolean().default(true),
+      previous: z.boolean().default(false),
+    })
+    .prefault({}),
+  describer: endpointSchema,
+  reasoner: endpointSchema,
   question: z.strictObject({ deadlineMs: z.int().min(1).max(MAX_DEADLINE_MS).default(15_000) }).prefault({}),
 });
 

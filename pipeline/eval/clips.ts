@@ -12,7 +12,7 @@ export interface Clip {
 export function clipsOf(memory: Pick<StoreReader, "eventsIn" | "folder">, files: readonly string[]): Clip[] {
   const clips: Clip[] = [];
   const names: string[] = [];
-  for (const { source, startMs, endMs } of memory.eventsIn({})) {
+  for (const { source, startMs, endMs } of memory.eventsIn({ sightedOnly: true })) {
     const last = clips.at(-1);
     if (source?.startUs === 0) {
       // Starts are rounded to milliseconds and ends are not, so they may overlap by a fraction.

@@ -1,11 +1,13 @@
 /** Asks a file's questions of a memory of its stream. Only each question and its choices reach the product. */
 import { from, lastValueFrom } from "rxjs";
-import { describeEvent, FULL_EFFORT } from "../../operators/describe/describe-event.ts";
 import { sum } from "../../operators/maths.ts";
+import type { KeyframeRef } from "../../operators/memory.ts";
 import { chooseInSteps } from "../../operators/recall/choose.ts";
+import type { MemoryName } from "../../operators/recall/verdict.ts";
+import { describingMs } from "../bench/yardstick.ts";
 import { isoTime } from "../present.ts";
 import type { Verbs } from "../protocol/dispatch.ts";
-import { MAX_DEADLINE_MS, type MemoryName } from "../protocol/requests.ts";
+import { MAX_DEADLINE_MS } from "../protocol/requests.ts";
 import type { Runtime } from "../runtime.ts";
 import { clipsOf } from "./clips.ts";
 import type { Question, QuestionFile } from "./question-file.ts";
@@ -51,6 +53,7 @@ export async function* askQuestions(
       found: answer.found,
       answer: answer.answer,
       right: isRightChoice(labelled, answer),
+      confidence: answer.confidence,
       blindRight: blind.answer === labelled.answer,
       evidenceRank: evidenceRank(answer, spans),
       tookMs: answer.tookMs,
@@ -60,25 +63,19 @@ export async function* askQuestions(
   for (const question of file.questions) yield await askOne(question);
 }
 
-/** The yardstick for a question's time: one keyframe from pixels to description, on the same cores in the same run. */
 export async function timeDescribing({ memory, models }: Runtime): Promise<number | null> {
-  const events = [...memory.eventsIn({})];
+  const events = [...memory.eventsIn({ sightedOnly: true })];
   const sample = events.filter((_, place) => place % Math.ceil(events.length / TIMED_KEYFRAMES) === 0);
-  const uncached = {
-    visualTokens: (): undefined => undefined,
-    keyframeImage: memory.keyframeImage.bind(memory),
-  };
   const timesMs: number[] = [];
-  for (const event of sample) {
-    const beganAtMs = performance.now();
-    await describeEvent({ memory: uncached, models }, event, { ...FULL_EFFORT, pictures: 1 });
-    timesMs.push(performance.now() - beganAtMs);
+  for (const { keyframes } of sample) {
+    const { id } = keyframes[keyframes.length >> 1] as KeyframeRef;
+    timesMs.push(await describingMs(models, id, () => memory.keyframeImage(id)));
   }
   return median(timesMs);
 }
 
 export function footageFigures({ memory }: Runtime): { footageS: number; textBytesPerMinute: number } {
-  const events = [...memory.eventsIn({})];
+  const events = [...memory.eventsIn({ sightedOnly: true })];
   const footageS = sum(events.map((event) => event.endMs - event.startMs)) / 1000;
   const textBytes = sum(events.map((event) => Buffer.byteLength(event.text)));
   return {

@@ -1,5 +1,6 @@
 import { median as exactMedian } from "../../operators/maths.ts";
 import type { Answer } from "../protocol/replies.ts";
+import { type Calibration, calibrationOf } from "./calibration.ts";
 import { type Interval, percentOf, wilsonInterval } from "./intervals.ts";
 import type { Question } from "./question-file.ts";
 
@@ -10,6 +11,7 @@ export interface Outcome {
   found: boolean;
   answer: string;
   right: boolean;
+  confidence: number;
   /** Whether the same model, shown nothing, picks the right choice. */
   blindRight: boolean;
   /** Of the first evidence entry that overlaps the labelled span, from 1. */
@@ -34,6 +36,8 @@ export interface Scores {
   notSeen: Share;
   freeAccuracy: Share;
   freeNotSeen: Share;
+  /** Of the answers by choice, "not seen" among them. */
+  calibration: Calibration | null;
   medianAnswerMs: number | null;
   medianFreeAnswerMs: number | null;
 }
@@ -96,6 +100,7 @@ export function scoresOf(outcomes: readonly Outcome[]): Scores {
     notSeen: shareOf(absent.map((outcome) => outcome.right)),
     freeAccuracy: shareOf(answerable.flatMap((outcome) => outcome.free?.right ?? [])),
     freeNotSeen: shareOf(absent.flatMap((outcome) => outcome.free?.right ?? [])),
+    calibration: calibrationOf(outcomes),
     medianAnswerMs: median(outcomes.map((outcome) => outcome.tookMs)),
     medianFreeAnswerMs: median(outcomes.flatMap((outcome) => outcome.free?.tookMs ?? [])),
   };

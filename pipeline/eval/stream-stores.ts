@@ -33,13 +33,14 @@ export class StreamStores {
   /** Covers all that decides what a store holds. */
   keyOf(videos: readonly string[]): string {
     const { plans } = this.setUp;
-    const { capture, reflex, speech } = this.config;
+    const { capture, reflex, speech, text, describer, events } = this.config;
     // The reranker only reads a store.
     const writers = [plans.scene, plans.vlm, plans.imageText, plans.text];
     if (speech.enabled) writers.push(plans.speech);
     const language = speech.enabled ? speech.language : null;
     const models = writers.map(({ manifest, precision }) => [fingerprintOf(manifest), precision]);
-    return digestOf([videos.map(videoDigest), models, capture.maxFps, capture.maxEdgePx, reflex, language]);
+    const wording = [language, text, describer.url, describer.model, events.wearer];
+    return digestOf([videos.map(videoDigest), models, capture.maxFps, capture.maxEdgePx, reflex, wording]);
   }
 
   /** Ingests the videos unless that has been done, in which case `ingestS` is null. */

@@ -29,7 +29,7 @@ export function createResponder(options: ResponderOptions): (request: Incoming) 
   const lookups = { inFlight: 0, max: MAX_LOOKUPS_IN_FLIGHT };
 
   async function run(verb: string, payload: Buffer): Promise<Reply> {
-    const lane = verb === "ask" ? asks : lookups;
+    const lane = verb === "ask" || verb === "search" ? asks : lookups;
     if (lane.inFlight >= lane.max) {
       return refuse(payload, `busy: ${lane.max} requests are in progress; try again shortly`);
     }

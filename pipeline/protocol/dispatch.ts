@@ -2,10 +2,13 @@ import { InputError, messageOf } from "../errors.ts";
 import {
   type Answer,
   type ErrorReply,
+  type Evidence,
   errorReply,
   type KeyframeReply,
   okReply,
   type Reply,
+  type SearchReply,
+  type SummaryReply,
   type TimelineReply,
   type Transaction,
 } from "./replies.ts";
@@ -14,9 +17,15 @@ import {
   type KeyframeRequest,
   parseAskRequest,
   parseKeyframeRequest,
+  parseRememberRequest,
+  parseSearchRequest,
   parseStatusRequest,
+  parseSummaryRequest,
   parseTimelineRequest,
   quoted,
+  type RememberRequest,
+  type SearchRequest,
+  type SummaryRequest,
   type TimelineRequest,
   transactionOf,
 } from "./requests.ts";
@@ -28,6 +37,9 @@ const MAX_SEARCHED_BYTES: number = 1024 * 1024;
 
 export interface Verbs {
   ask(request: AskRequest): Promise<Answer>;
+  search(request: SearchRequest): Promise<SearchReply>;
+  summary(request: SummaryRequest): Promise<SummaryReply>;
+  remember(request: RememberRequest): Promise<Evidence>;
   keyframe(request: KeyframeRequest): Promise<KeyframeReply>;
   timeline(request: TimelineRequest): Promise<TimelineReply>;
   status(): Promise<object>;
@@ -37,12 +49,23 @@ type Handler = (verbs: Verbs, body: unknown) => Promise<object>;
 
 const HANDLERS: Record<keyof Verbs, Handler> = {
   ask: (verbs: Verbs, body: unknown): Promise<object> => verbs.ask(parseAskRequest(body)),
+  search: (verbs: Verbs, body: unknown): Promise<object> => verbs.search(parseSearchRequest(body)),
+  summary: (verbs: Verbs, body: unknown): Promise<object> => verbs.summary(parseSummaryRequest(body)),
+  remember: (verbs: Verbs, body: unknown): Promise<object> => verbs.remember(parseRememberRequest(body)),
   keyframe: (verbs: Verbs, body: unknown): Promise<object> => verbs.keyframe(parseKeyframeRequest(body)),
   timeline: (verbs: Verbs, body: unknown): Promise<object> => verbs.timeline(parseTimelineRequest(body)),
   status: (verbs: Verbs, body: unknown): Promise<object> => {
     parseStatusRequest(body);
     return verbs.status();
   },
+};
+
+/** The key that a plain-text payload stands for. */
+const PLAIN_TEXT_KEYS: Partial<Record<keyof Verbs, string>> = {
+  ask: "question",
+  search: "query",
+  summary: "when",
+  remember: "text",
 };
 
 /** Runs one request. Never rejects: every failure becomes an error reply. */
@@ -55,7 +78,7 @@ export async function dispatch(verbs: Verbs, verb: string, payload: Uint8Array |
   }
   let transaction: Transaction | undefined;
   try {
-    const body = bodyOf(textOf(payload), verb === "ask");
+    const body = bodyOf(textOf(payload), PLAIN_TEXT_KEYS[verb]);
     transaction = transactionOf(body);
     return okReply(await HANDLERS[verb](verbs, body), transaction);
   } catch (error) {
@@ -67,7 +90,7 @@ export async function dispatch(verbs: Verbs, verb: string, payload: Uint8Array |
 export function refuse(payload: Uint8Array | string, reason: string): ErrorReply {
   if (Buffer.byteLength(payload) > MAX_SEARCHED_BYTES) return errorReply(reason);
   try {
-    return errorReply(reason, transactionOf(bodyOf(textOf(payload), false)));
+    return errorReply(reason, transactionOf(bodyOf(textOf(payload))));
   } catch {
     return errorReply(reason);
   }
@@ -87,10 +110,10 @@ function textOf(payload: Uint8Array | string): string {
   }
 }
 
-function bodyOf(text: string, plainTextIsQuestion: boolean): unknown {
+function bodyOf(text: string, plainTextKey?: string): unknown {
   if (text === "") return {};
   if (!/^[{[]/.test(text)) {
-    if (plainTextIsQuestion) return { question: text };
+    if (plainTextKey) return { [plainTextKey]: text };
     throw new InputError("request: expected a JSON object");
   }
   try {

@@ -1,4 +1,6 @@
 import { z } from "zod";
+import { MAX_LINE_CHARS } from "../../operators/lines.ts";
+import { MEMORY_NAMES, type MemoryName } from "../../operators/recall/verdict.ts";
 import { InputError } from "../errors.ts";
 import type { Transaction } from "./replies.ts";
 
@@ -12,8 +14,8 @@ export const MAX_TIMELINE_LIMIT: number = 1000;
 /** For transactions, ids and camera names. */
 export const MAX_NAME_CHARS: number = 200;
 
-export const MEMORY_NAMES = ["fused", "events", "text", "stream"] as const;
-export type MemoryName = (typeof MEMORY_NAMES)[number];
+export const DEFAULT_SEARCH_LIMIT: number = 10;
+export const MAX_SEARCH_LIMIT: number = 40;
 
 export interface StatusRequest {
   transaction?: Transaction;
@@ -27,6 +29,27 @@ export interface AskRequest {
   at?: string;
   memory?: MemoryName;
   deadlineMs?: number;
+}
+
+export interface SearchRequest extends Pick<AskRequest, "transaction" | "choices" | "at" | "deadlineMs"> {
+  query: string;
+  from?: string;
+  to?: string;
+  limit: number;
+}
+
+export interface SummaryRequest extends Pick<AskRequest, "transaction" | "at"> {
+  from?: string;
+  to?: string;
+  /** The span in words, such as "this morning". */
+  when?: string;
+}
+
+export interface RememberRequest {
+  transaction?: Transaction;
+  text: string;
+  /** The time that it is noted at, if not now. */
+  at?: string;
 }
 
 export interface KeyframeRequest {
@@ -85,12 +108,22 @@ export const transactionSchema: z.ZodType<Transaction> = z.custom<Transaction>(
 
 const CHOICES_ERROR: string = `expected a list of ${MIN_CHOICES} to ${MAX_CHOICES} texts`;
 
+const choicesSchema: z.ZodType<string[]> = z
+  .array(text(MAX_CHOICE_CHARS), CHOICES_ERROR)
+  .refine((choices) => choices.length >= MIN_CHOICES && choices.length <= MAX_CHOICES, CHOICES_ERROR);
+
+function isInOrder({ from, to }: { from?: string | undefined; to?: string | undefined }): boolean {
+  return !(from && to && Date.parse(from) > Date.parse(to));
+}
+
+const ORDER_FAULT: { path: string[]; error: string } = {
+  path: ["to"],
+  error: 'expected a time no earlier than "from"',
+};
+
 export const askRequestSchema: z.ZodType<AskRequest> = request({
   question: text(MAX_QUESTION_CHARS),
-  choices: z
-    .array(text(MAX_CHOICE_CHARS), CHOICES_ERROR)
-    .refine((choices) => choices.length >= MIN_CHOICES && choices.length <= MAX_CHOICES, CHOICES_ERROR)
-    .optional(),
+  choices: choicesSchema.optional(),
   at: timeSchema.optional(),
   memory: z.enum(MEMORY_NAMES, `expected one of ${MEMORY_NAMES.join(", ")}`).optional(),
   deadlineMs: wholeNumber(1, MAX_DEADLINE_MS).optional(),
@@ -108,9 +141,41 @@ export const timelineRequestSchema: z.ZodType<TimelineRequest> = request({
   camera: text(MAX_NAME_CHARS).optional(),
   limit: wholeNumber(1, MAX_TIMELINE_LIMIT).default(DEFAULT_TIMELINE_LIMIT),
   transaction: transactionSchema.optional(),
-}).refine(({ from, to }) => !(from && to && Date.parse(from) > Date.parse(to)), {
-  path: ["to"],
-  error: 'expected a time no earlier than "from"',
+}).refine(isInOrder, ORDER_FAULT);
+
+export const searchRequestSchema: z.ZodType<SearchRequest> = request({
+  query: text(MAX_QUESTION_CHARS),
+  choices: choicesSchema.optional(),
+  from: timeSchema.optional(),
+  to: timeSchema.optional(),
+  at: timeSchema.optional(),
+  limit: wholeNumber(1, MAX_SEARCH_LIMIT).default(DEFAULT_SEARCH_LIMIT),
+  deadlineMs: wholeNumber(1, MAX_DEADLINE_MS).optional(),
+  transaction: transactionSchema.optional(),
+}).refine(isInOrder, ORDER_FAULT);
+
+export const summaryRequestSchema: z.ZodType<SummaryRequest> = request({
+  from: timeSchema.optional(),
+  to: timeSchema.optional(),
+  when: text(MAX_NAME_CHARS).optional(),
+  at: timeSchema.optional(),
+  transaction: transactionSchema.optional(),
+})
+  .refine(isInOrder, ORDER_FAULT)
+  .refine(({ from, to, when }) => !(when && (from || to)), {
+    path: ["when"],
+    error: 'expected it without "from" and "to"',
+  });
+
+export const rememberRequestSchema: z.ZodType<RememberRequest> = request({
+  text: text(MAX_LINE_CHARS),
+  at: timeSchema
+    .refine(
+      (time) => Date.parse(time) >= 0 && Date.parse(time) < Date.UTC(2200, 0),
+      "expected a year from 1970 to 2199",
+    )
+    .optional(),
+  transaction: transactionSchema.optional(),
 });
 
 export const statusRequestSchema: z.ZodType<StatusRequest> = request({
@@ -119,6 +184,18 @@ export const statusRequestSchema: z.ZodType<StatusRequest> = request({
 
 export function parseAskRequest(value: unknown): AskRequest {
   return parse(askRequestSchema, value);
+}
+
+export function parseSearchRequest(value: unknown): SearchRequest {
+  return parse(searchRequestSchema, value);
+}
+
+export function parseSummaryRequest(value: unknown): SummaryRequest {
+  return parse(summaryRequestSchema, value);
+}
+
+export function parseRememberRequest(value: unknown): RememberRequest {
+  return parse(rememberRequestSchema, value);
 }
 
 export function parseKeyframeRequest(value: unknown): KeyframeRequest {

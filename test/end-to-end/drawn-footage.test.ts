@@ -45,6 +45,7 @@ describe("on drawn footage", { timeout: MODEL_TIMEOUT_MS }, () => {
       { question: "What colour was the circle?", deadlineMs: 1 },
       { question: "What colour was the circle?", choices: ["Green", "Blue", "Red"], memory: "stream" },
       { question: "What do you see?", at: "2026-03-01T18:00:02.900Z", memory: "stream" },
+      { question: "What is red?", memory: "text" },
     ];
     const input = requests
       .map((request) => (typeof request === "string" ? request : JSON.stringify(request)))
@@ -62,6 +63,7 @@ describe("on drawn footage", { timeout: MODEL_TIMEOUT_MS }, () => {
       { data: { partial: true } },
       { data: { choice: 2, partial: false, evidence: [events[0]] } },
       { data: { answer: expect.stringMatching(/red/i), evidence: [{ id: events[0].id }] } },
+      { data: { found: true, partial: false } },
     ]);
 
     const [status] = await lookbackJson(["status", ...store]);
@@ -71,7 +73,14 @@ describe("on drawn footage", { timeout: MODEL_TIMEOUT_MS }, () => {
       backlog: { index: 0, describe: 0, see: 0 },
       stream: { policy: "episodic", frames: 2, backlog: 0 },
     });
-    expect(status.models.map((model: any) => model.role)).toEqual(["scene", "vlm", "imageText", "text"]);
+    expect(status.models.map((model: any) => model.role)).toEqual([
+      "scene",
+      "vlm",
+      "imageText",
+      "text",
+      "reranker",
+      "speech",
+    ]);
 
     const timing = ["bench", "policies", "stc", "--tokens", "128", "--lengths", "3", "--frames", "1"];
     const [{ results }] = await lookbackJson([...timing, ...store]);
@@ -137,7 +146,9 @@ describe("on drawn footage", { timeout: MODEL_TIMEOUT_MS }, () => {
     const second = startLookback(["run", "--no-source", "--mqtt-port", "0", ...store]);
     await second.until("stdout", new RegExp(`(.*I see.*\n){${undescribed}}`));
     expect(await lookbackJson(["timeline", ...store])).toEqual(
-      left.map((event) => ({ ...event, text: expect.stringContaining("I see") })),
+      left.map(({ id, start, end, keyframes }) =>
+        expect.objectContaining({ id, start, end, keyframes, text: expect.stringContaining("I see") }),
+      ),
     );
   });
 

@@ -8,7 +8,7 @@ import { firstCamera } from "../../../pipeline/capture/source.ts";
 import { linesOf } from "../../../pipeline/cli/lines.ts";
 import { lookback } from "../../support/cli.ts";
 import { tempFolder } from "../../support/fakes.ts";
-import { makeAudioOnly, makeTruncated, makeVideo } from "../../support/footage.ts";
+import { makeTruncated, makeVideo } from "../../support/footage.ts";
 
 async function expectRefusal(args: string[], message: RegExp) {
   const store = join(tempFolder(), "store");
@@ -26,12 +26,10 @@ test.each(["ingest", "run"])("%s names a bad file before it stores a good one", 
   const path = (name: string) => join(folder, name);
   const good = makeVideo(path("good.mp4"));
   writeFileSync(path("empty.mp4"), "");
-  makeAudioOnly(path("sound.mp4"));
   makeTruncated(path("cut.mp4"), good);
   for (const [name, cause] of Object.entries({
     missing: "no such file",
     empty: "empty",
-    sound: "no video",
     cut: "truncated|cut",
   })) {
     await expectRefusal([command, good, path(`${name}.mp4`)], new RegExp(`${name}\\.mp4: .*(${cause})`));
@@ -51,8 +49,23 @@ test.each([
   [["status", "--profile", "huge"], /--profile/],
   [["status", "--config", "/no/such.yaml"], /such.yaml: no such file/],
   [["eval", "questions", "/no/such.json"], /such.json: no such file/],
+  [["import", "/no/such.srt"], /such.srt: no such file/],
+  [["import", "a.srt", "--start", "noon"], /--start: expected an ISO/],
+  [["eval", "egolife", "--data", "/no", "--questions", "/no/such.json"], /such.json: no such file/],
   [["status", "--frobnicate"], /unknown option/],
 ])("refuses %j", expectRefusal);
+
+test("import names a bad line before it stores a good file", async () => {
+  const [good, bad] = ["good.srt", "bad.srt"].map((name) => join(tempFolder(), name)) as [string, string];
+  writeFileSync(good, "1\n00:00:01,000 --> 00:00:02,000\nHello\n");
+  writeFileSync(bad, "1\n00:00:01,000 --> 00:00:02,000\nHello\n\n2\n00:00:09,000 --> 00:00:03,000\nBye\n");
+  await expectRefusal(["import", good, bad], /bad\.srt: line 6/);
+  writeFileSync(
+    bad,
+    '{"start": "2026-03-02T08:00Z", "text": "a"}\n{"start": "3026-03-02T08:00Z", "text": "b"}\n',
+  );
+  await expectRefusal(["import", bad], /bad\.srt: line 2/);
+});
 
 test("a port in use is named with its fix", async () => {
   const server = createServer().listen(0, "127.0.0.1");

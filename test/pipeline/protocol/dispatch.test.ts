@@ -29,8 +29,16 @@ it.each([
   ["ask", "[]", /^request: expected a JSON object/],
   ["ask", "", /^question: missing/],
   ["ask", Uint8Array.of(0x57, 0xff, 0xfe), /UTF-8/],
+  ["search", '{"query": "milk", "limit": 41}', /^limit: expected a whole number from 1 to 40/],
+  ["summary", '{"when": "today", "to": "2026-03-01T18:00:00Z"}', /^when: expected it without/],
+  ["remember", "", /^text: missing/],
+  ["remember", '{"text": "a", "at": "1969-03-01T18:00:00Z"}', /^at: expected a year/],
   ["keyframe", "k1", /^request: expected a JSON object/],
-  ["constructor", "{}", /^unknown verb "constructor" \(known: ask, keyframe, timeline, status\)/],
+  [
+    "constructor",
+    "{}",
+    /^unknown verb "constructor" \(known: ask, search, summary, remember, keyframe, timeline, status\)/,
+  ],
 ])("refuses %s with %j", async (verb, payload, error) => {
   const verbs = fakeVerbs();
   expect(await dispatch(verbs, verb, payload)).toEqual({

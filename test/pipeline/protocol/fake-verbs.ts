@@ -3,12 +3,16 @@ import { InputError } from "../../../pipeline/errors.ts";
 import type { Verbs } from "../../../pipeline/protocol/dispatch.ts";
 import type { Answer, Evidence } from "../../../pipeline/protocol/replies.ts";
 
+const FACETS = { actions: ["put milk"], objects: ["milk", "fridge"], people: [], place: null };
+
 export const EVENT: Evidence = {
   id: "e1",
   camera: "cam0",
   start: "2026-03-01T18:04:02.000Z",
   end: "2026-03-01T18:04:10.000Z",
   text: "I put the milk in the fridge.",
+  speech: [],
+  ...FACETS,
   keyframes: ["k1"],
   source: null,
 };
@@ -33,6 +37,17 @@ export const PICTURE = Buffer.alloc(300_000, "picture");
 export function fakeVerbs() {
   return {
     ask: vi.fn<Verbs["ask"]>(async ({ question }) => answerTo(question)),
+    search: vi.fn<Verbs["search"]>(async () => ({ found: true, events: [EVENT], partial: false, tookMs: 1 })),
+    summary: vi.fn<Verbs["summary"]>(async () => ({
+      from: EVENT.start,
+      to: EVENT.end,
+      events: 0,
+      text: "",
+      ...FACETS,
+      parts: [],
+      more: false,
+    })),
+    remember: vi.fn<Verbs["remember"]>(async () => EVENT),
     keyframe: vi.fn<Verbs["keyframe"]>(async ({ id }) => {
       if (id !== "k1") throw new InputError(`id: no keyframe ${id}`);
       const base64 = PICTURE.toString("base64");

@@ -1,0 +1,66 @@
+import type { Observable } from "rxjs";
+import type { Frame } from "../../operators/frame.ts";
+import type { SoundChunk } from "../../operators/hear/sound.ts";
+import type { Capture, CaptureOptions } from "../capture/capture.ts";
+import type { Piece } from "../capture/protocol.ts";
+import type { Config } from "../config/schema.ts";
+import type { RecordingRow } from "../store/database.ts";
+
+export interface Recording {
+  /** They end, without an error, when the source ends, fails or is stopped. `room` resolves when a frame would not be dropped. */
+  frames(room: () => Promise<void>): Observable<Frame>;
+  /** True from the first frame on. */
+  row(): RecordingRow;
+  /** Known once the frames have ended; 0 if the source did not say. */
+  endUs(): number;
+}
+
+/** Sound is a recording of its own, with the same row and clock as the frames that it came with. */
+export interface Track {
+  /** It ends as frames do. Each chunk waits for `room`. */
+  sound(room: () => Promise<void>): Observable<SoundChunk>;
+  /** True from the first chunk on. */
+  row(): RecordingRow;
+}
+
+/** Passes each of its recordings in turn to `watch`, and their sound to `listen`. */
+export type Camera = <Output>(
+  watch: (recording: Recording) => Observable<Output>,
+  listen: (track: Track) => Observable<Output>,
+) => Observable<Output>;
+
+export interface SpeechSettings {
+  /** Without it, nothing is heard. */
+  enabled: boolean;
+  /** Whether network cameras are heard. */
+  live: boolean;
+  microphone?: string | undefined;
+}
+
+export interface CameraContext {
+  settings: Config["capture"];
+  speech: SpeechSettings;
+  stop: AbortSignal;
+  /** A fault that the camera carries on after. */
+  onFault(error: unknown): void;
+}
+
+export function captureOptionsOf({ settings, stop }: CameraContext, originUs?: number): CaptureOptions {
+  return { ...settings, stallTimeoutMs: settings.stallTimeoutS * 1000, signal: stop, originUs };
+}
+
+/** Passes each piece on once `before` has resolved for it. Returns the source's duration in µs. */
+export async function* paced<Item extends Piece>(
+  capture: Capture<Item>,
+  before: (piece: Item) => Promise<void>,
+): AsyncGenerator<Item, number> {
+  try {
+    for (let step = await capture.next(); ; step = await capture.next()) {
+      if (step.done) return step.value.durationUs;
+      await before(step.value);
+      yield step.value;
+    }
+  } finally {
+    await capture.return({ durationUs: 0 });
+  }
+}

@@ -1,0 +1,158 @@
+import {
+  defer,
+  EMPTY,
+  from,
+  fromEvent,
+  merge,
+  mergeMap,
+  type Observable,
+  repeat,
+  Subject,
+  take,
+  takeUntil,
+  timer,
+} from "rxjs";
+import type { Frame } from "../../operators/frame.ts";
+import type { SoundChunk } from "../../operators/hear/sound.ts";
+import { type Capture, captureFrames, captureSound } from "../capture/capture.ts";
+import { AbsentError } from "../capture/faults.ts";
+import { monotonicUs, type Piece } from "../capture/protocol.ts";
+import type { Microphone, SoundSource, Source } from "../capture/source.ts";
+import { InputError } from "../errors.ts";
+import type { RecordingRow } from "../store/database.ts";
+import {
+  type Camera,
+  type CameraContext,
+  captureOptionsOf,
+  paced,
+  type Recording,
+  type SpeechSettings,
+  type Track,
+} from "./camera.ts";
+
+const FIRST_RETRY_MS: number = 500;
+const LONGEST_RETRY_MS: number = 5000;
+
+/** Of the live cameras only a network camera has sound, and it is heard only at the user's word. */
+export function isHeardLive(source: Source, speech: SpeechSettings): source is Source & { kind: "rtsp" } {
+  return source.kind === "rtsp" && speech.enabled && speech.live;
+}
+
+/** Opens the source again, with back-off, whenever it fails. Errors only if it is wrongly set up from the start. */
+export function liveCamera(name: string, source: Source, context: CameraContext): Camera {
+  return <Output>(
+    watch: (recording: Recording) => Observable<Output>,
+    listen: (track: Track) => Observable<Output>,
+  ): Observable<Output> => {
+    const attempts = new Attempts(context);
+    return attempts.repeat(() => {
+      const originUs = monotonicUs();
+      const arrivals = new Subject<void>();
+      const framesEnded = new AbortController();
+      let startMs: number | undefined;
+      let endUs = 0;
+      async function* frames(): AsyncGenerator<Frame> {
+        try {
+          const capture = captureFrames(source, captureOptionsOf(context, originUs));
+          const durationUs = yield* attempts.read(capture, async ({ timeUs }) => {
+            startMs ??= Math.round(Date.now() - timeUs / 1000);
+            endUs = timeUs;
+            arrivals.next();
+          });
+          endUs = durationUs ?? endUs;
+        } finally {
+          arrivals.complete();
+          framesEnded.abort();
+        }
+      }
+      const row = (): RecordingRow => ({ camera: name, startMs: startMs ?? Date.now(), file: null });
+      const watched = watch({ frames: () => from(frames()), row, endUs: () => endUs });
+      if (!isHeardLive(source, context.speech)) return watched;
+
+      // The sound lasts from the first frame to the last, so a camera that is away is tried and reported once.
+      const whileWatched = { ...context, stop: framesEnded.signal };
+      const track: Track = { sound: (room) => cameraSound(source, originUs, room, whileWatched), row };
+      return merge(
+        arrivals.pipe(
+          take(1),
+          mergeMap(() => listen(track)),
+        ),
+        watched,
+      );
+    });
+  };
+}
+
+/** A camera that only hears. It reconnects as the others do, and each connection is a recording. */
+export function microphoneCamera(name: string, microphone: Microphone, context: CameraContext): Camera {
+  return <Output>(_watch: unknown, listen: (track: Track) => Observable<Output>): Observable<Output> => {
+    const attempts = new Attempts(context);
+    return attempts.repeat(() => {
+      const row = { camera: name, startMs: Date.now(), file: null };
+      const options = captureOptionsOf(context, monotonicUs());
+      return listen({
+        sound: (room) => from(attempts.read(captureSound(microphone, options), room)),
+        row: () => row,
+      });
+    });
+  };
+}
+
+/** Sound that breaks off is opened again on the same clock. No fault in it ends the camera. */
+function cameraSound(
+  source: SoundSource,
+  originUs: number,
+  room: () => Promise<void>,
+  context: CameraContext,
+): Observable<SoundChunk> {
+  const attempts = new Attempts(context);
+  async function* sound(): AsyncGenerator<SoundChunk> {
+    try {
+      yield* attempts.read(captureSound(source, captureOptionsOf(context, originUs)), room);
+    } catch (error) {
+      if (!(error instanceof AbsentError)) context.onFault(error);
+    }
+  }
+  return attempts.repeat(() => from(sound()));
+}
+
+/** The connections to one live source, one after another. */
+class Attempts {
+  private hasWorked: boolean = false;
+  private hasEnded: boolean = false;
+  private retryMs: number = FIRST_RETRY_MS;
+
+  constructor(private readonly context: CameraContext) {}
+
+  /** Connects again after each `read` that failed, until the stop. */
+  repeat<Output>(connect: () => Observable<Output>): Observable<Output> {
+    const { stop } = this.context;
+    const pause = (): Observable<unknown> =>
+      this.hasEnded || stop.aborted ? EMPTY : timer(this.retryMs).pipe(takeUntil(fromEvent(stop, "abort")));
+    return defer(connect).pipe(repeat({ delay: pause }));
+  }
+
+  /** Returns the duration of a source that ends. Throws only if it is wrongly set up from the start. */
+  async *read<Item extends Piece>(
+    capture: Capture<Item>,
+    before: (piece: Item) => Promise<void>,
+  ): AsyncGenerator<Item, number | undefined> {
+    try {
+      const durationUs = yield* paced(capture, (piece) => {
+        this.hasWorked = true;
+        this.retryMs = FIRST_RETRY_MS;
+        return before(piece);
+      });
+      this.hasEnded = true;
+      return durationUs;
+    } catch (error) {
+      if (error instanceof InputError && !this.hasWorked) {
+        this.hasEnded = true;
+        throw error;
+      }
+      if (!this.context.stop.aborted) this.context.onFault(error);
+      this.retryMs = Math.min(2 * this.retryMs, LONGEST_RETRY_MS);
+      return undefined;
+    }
+  }
+}
