@@ -27,6 +27,8 @@ const DEFAULT_SUMMARY_MS: number = 3_600_000;
 const FIRST_DRAFT_EVENTS: number = 5;
 /** Fitted. Once a thing has passed as seen, doubt about it lowers the odds of a right answer only a little. */
 const PRESENCE_POWER: number = 0.3;
+/** About this share of "not seen" answers are wrong, however little was found. */
+const MISS_RATE: number = 0.15;
 /** How much the second witness counts beside the first. */
 const SECOND_SHARE: number = 0.5;
 
@@ -70,7 +72,7 @@ export async function* answerInSteps(
   const [lead] = witnesses;
   if (!lead)
     return yield {
-      verdict: notSeen(1 - Math.max(sight?.presence ?? 0, told?.presence ?? 0)),
+      verdict: notSeen(1 - Math.max(sight?.presence ?? 0, told?.presence ?? 0, MISS_RATE)),
       partial: false,
     };
   const heard = plan.memory === "fused" ? witnesses : [lead];

@@ -28,8 +28,12 @@ export const MIN_TOLD_PRESENCE: number = 0.5;
 const KEYWORD_PRESENCE: number = 0.6;
 const JUDGED_HITS: number = 5;
 
-export function presenceSignals({ hits, terms }: ToldSearch, { parsed, choiceSpans }: Plan): PresenceSignals {
-  const head = stemsOf(parsed.subject ?? "").at(-1);
+export function presenceSignals(
+  { hits, terms }: ToldSearch,
+  { parsed, choices, choiceSpans }: Plan,
+): PresenceSignals {
+  // Choices can stand in for a subject. Without them, the last word of the topic does.
+  const head = stemsOf(parsed.subject ?? (choices ? "" : parsed.topic)).at(-1);
   const each = hits.slice(0, JUDGED_HITS).map((hit): PresenceSignals => {
     const found = termsIn(terms, stemSetOf(excerptOf(hit)));
     const words = terms.length === 0 ? 1 : rarityOf(found) / rarityOf(terms);

@@ -34,14 +34,14 @@ describe("event memory", { timeout: MODEL_TIMEOUT_MS }, () => {
     const env = { ...NO_STREAM, TZ: "Asia/Kolkata", LOOKBACK_EVENTS_WEARER: "Sam" };
     const video = makeVideo(join(folder, "talk.mp4"), {
       seconds: 5,
-      speech: [{ text: "The ladder is in the garage.", atS: 1 }],
+      speech: [{ text: "The ladder is in the kitchen.", atS: 1 }],
     });
     const sound = makeSpeech(join(folder, "memo.wav"), [{ text: "The train leaves at seven.", atS: 0.5 }]);
     await lookbackJson(["ingest", video, sound, "--start", "2026-03-01T10:00:00Z", ...store], { env });
     const heard = (await lookbackJson(["timeline", ...store])).filter((event) => event.speech.length > 0);
     expect(heard).toMatchObject([
       {
-        text: expect.stringMatching(/^I see .*ladder is in the garage/i),
+        text: expect.stringMatching(/^I see .*ladder is in the kitchen/i),
         keyframes: expect.arrayContaining([expect.any(String)]),
       },
       { text: expect.stringMatching(/^the train leaves/i), keyframes: [], source: { file: "memo.wav" } },
@@ -55,7 +55,7 @@ describe("event memory", { timeout: MODEL_TIMEOUT_MS }, () => {
     const { device, request } = await serve(["--no-source", ...store], env);
     const at = "2026-03-04T11:30:00+05:30";
     const answerTo = async (question: string) => (await request("ask", { question, at })).answer;
-    expect(await answerTo("Where is the ladder?")).toMatch(/garage/);
+    expect(await answerTo("Where is the ladder?")).toMatch(/kitchen/);
     expect(await answerTo("What did I eat yesterday?")).toMatch(/noodles/);
     expect(await answerTo("What did I promise?")).toMatch(/report/);
     expect(await answerTo("Who gave me the torque wrench?")).toMatch(/^Tom/);

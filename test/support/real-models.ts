@@ -13,6 +13,7 @@ export const TEST_ENV: NodeJS.ProcessEnv = {
   ),
   LOOKBACK_CONFIG: "/dev/null",
   LOOKBACK_PROFILE: "test",
+  LOOKBACK_MODELS_THREADS: process.env.TEST_MODEL_THREADS,
 };
 
 export function testConfig() {
