@@ -5,6 +5,7 @@ import { type Line, lineText } from "../operators/lines.ts";
 import { sum } from "../operators/maths.ts";
 import type { MemoryEvent, Span } from "../operators/memory.ts";
 import { summarise } from "../operators/recall/summary.ts";
+import { DAY_MS } from "../operators/recall/time-amounts.ts";
 import { findTimePhrase } from "../operators/recall/time-phrases.ts";
 import type { Verdict } from "../operators/recall/verdict.ts";
 import { InputError } from "./errors.ts";
@@ -76,7 +77,7 @@ export function timelineOf(memory: StoreReader, request: TimelineRequest): Timel
   };
 }
 
-const DEFAULT_SUMMARY_MS: number = 86_400_000;
+const DEFAULT_SUMMARY_MS: number = DAY_MS;
 
 /** `nowMs` is the request's `at`, if it has one. */
 export function summaryOf(

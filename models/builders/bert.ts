@@ -6,24 +6,11 @@ import { exactLinear, type Layer, linear, lookUp, spikyLinear } from "../onnx/li
 import { affine, scaleColumns } from "../weights/matrix.ts";
 import { Safetensors } from "../weights/safetensors.ts";
 import { type BuildJob, readConfig, writeGraph } from "./builder.ts";
-import { attend, type EncoderShape, readLayer, stackLayers } from "./encoder.ts";
+import { attend, type EncoderShape, encoderShapeSchema, readLayer, stackLayers } from "./encoder.ts";
 
 const configSchema: z.ZodType<EncoderShape> = z
-  .object({
-    model_type: z.literal("bert"),
-    hidden_act: z.literal("gelu"),
-    hidden_size: z.int(),
-    num_attention_heads: z.int(),
-    num_hidden_layers: z.int(),
-    layer_norm_eps: z.number(),
-  })
-  .transform((config) => ({
-    width: config.hidden_size,
-    heads: config.num_attention_heads,
-    layers: config.num_hidden_layers,
-    epsilon: config.layer_norm_eps,
-    gelu: "none",
-  }));
+  .object({ model_type: z.literal("bert"), hidden_act: z.literal("gelu") })
+  .and(encoderShapeSchema);
 
 /**
  * A layer norm's output before its gains and offsets. The gains make a few channels huge, so they are

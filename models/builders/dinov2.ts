@@ -1,36 +1,20 @@
 /** DINOv2 (Oquab et al., 2023), as the scene encoder: its class token for a small picture. */
 import { join } from "node:path";
-import { z } from "zod";
 import type { Layer } from "../onnx/linear.ts";
 import { type Matrix, scaleColumns, sliceRows, transpose } from "../weights/matrix.ts";
 import { Safetensors } from "../weights/safetensors.ts";
 import { type ImageBuildJob, readConfig, writeGraph } from "./builder.ts";
 import {
   type EncoderBlock,
-  type EncoderShape,
   embedPatches,
   encode,
+  encoderShapeSchema,
   layerNorm,
   readLayer,
 } from "./encoder.ts";
 
-const configSchema: z.ZodType<EncoderShape> = z
-  .object({
-    hidden_size: z.int(),
-    num_attention_heads: z.int(),
-    num_hidden_layers: z.int(),
-    layer_norm_eps: z.number(),
-  })
-  .transform((config) => ({
-    width: config.hidden_size,
-    heads: config.num_attention_heads,
-    layers: config.num_hidden_layers,
-    epsilon: config.layer_norm_eps,
-    gelu: "none",
-  }));
-
 export function buildDinov2(job: ImageBuildJob): void {
-  const shape = readConfig(job.sourceFolder, configSchema);
+  const shape = readConfig(job.sourceFolder, encoderShapeSchema);
   const { width } = shape;
   using file = new Safetensors(join(job.sourceFolder, "model.safetensors"));
   writeGraph(job, "image", (graph) => {

@@ -1,4 +1,5 @@
 /** The pre-norm transformer encoder that SigLIP, SmolVLM's vision tower and DINOv2 share. */
+import { z } from "zod";
 import type { Graph, Value } from "../onnx/graph.ts";
 import { type Layer, linear, spikyLinear } from "../onnx/linear.ts";
 import { joinFloats, stackRows } from "../weights/matrix.ts";
@@ -11,6 +12,22 @@ export interface EncoderShape {
   epsilon: number;
   gelu: "tanh" | "none";
 }
+
+/** From a config.json with BERT's keys, for a model with the exact GELU. */
+export const encoderShapeSchema: z.ZodType<EncoderShape> = z
+  .object({
+    hidden_size: z.int(),
+    num_attention_heads: z.int(),
+    num_hidden_layers: z.int(),
+    layer_norm_eps: z.number(),
+  })
+  .transform((config) => ({
+    width: config.hidden_size,
+    heads: config.num_attention_heads,
+    layers: config.num_hidden_layers,
+    epsilon: config.layer_norm_eps,
+    gelu: "none",
+  }));
 
 export interface EncoderBlock {
   attentionNorm: Required<Layer>;

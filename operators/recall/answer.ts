@@ -9,6 +9,7 @@ import { type Route, route } from "./route.ts";
 import { quoting } from "./speak.ts";
 import { summarise } from "./summary.ts";
 import { tellTime } from "./tell-time.ts";
+import { HOUR_MS } from "./time-amounts.ts";
 import { type Plan, understand } from "./understand.ts";
 import {
   type Draft,
@@ -23,7 +24,7 @@ import {
 import type { AnswerContext, Testimony, Witness } from "./witness.ts";
 
 /** "What did I do?" with no time means this much of the latest. */
-const DEFAULT_SUMMARY_MS: number = 3_600_000;
+const DEFAULT_SUMMARY_MS: number = HOUR_MS;
 const FIRST_DRAFT_EVENTS: number = 5;
 /** Fitted. Once a thing has passed as seen, doubt about it lowers the odds of a right answer only a little. */
 const PRESENCE_POWER: number = 0.3;

@@ -1,6 +1,7 @@
 /** Code, not a model, says when, how many times and for how long. */
 import { localTime, timeOfDayMs } from "../local-time.ts";
 import { median, softmax, sum } from "../maths.ts";
+import { HOUR_MS } from "./time-amounts.ts";
 import { countIn, durationIn, sayDuration } from "./time-phrases.ts";
 import { asksForADate, asksForUsualTime, logFitTo, type Plan } from "./understand.ts";
 import { type Reading, readingOf } from "./verdict.ts";
@@ -15,7 +16,7 @@ const SIGHTING_CONFIDENCE: number = 0.9;
 const ESTIMATE_CONFIDENCE: number = 0.6;
 
 /** A start and a finish further apart than this are not of one occasion. */
-const LONGEST_OCCASION_MS: number = 12 * 3_600_000;
+const LONGEST_OCCASION_MS: number = 12 * HOUR_MS;
 
 function occasionsOf(mentions: readonly Mention[], withinMs: number): Mention[] {
   const occasions: Mention[] = [];

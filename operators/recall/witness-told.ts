@@ -19,7 +19,7 @@ export interface ToldWitness extends Witness {
 const SAME_OCCASION_MS: number = 60_000;
 const MAX_SAID_FACTS: number = 3;
 const LEAST_DIRECT_PRESENCE: number = 0.7;
-/** How often a quote about the right thing holds the answer; docs/accuracy.md has the method. */
+/** A set value, not a fitted one: a quote about the right thing need not hold the answer. */
 const QUOTE_CONFIDENCE: number = 0.9;
 
 export async function witnessTold(context: AnswerContext, plan: Plan): Promise<ToldWitness | undefined> {

@@ -11,13 +11,13 @@ import {
 import type { Config } from "../config/schema.ts";
 import { InputError } from "../errors.ts";
 import { modelStamps } from "../inference/manifests.ts";
-import { MAX_NAME_CHARS, timeSchema } from "../protocol/requests.ts";
+import { MAX_NAME_CHARS } from "../protocol/requests.ts";
 import { Runtime } from "../runtime.ts";
 import { storeExists } from "../store/database.ts";
 import { StoreReader } from "../store/reader.ts";
 import type { StoreWriter } from "../store/writer.ts";
 import { addCommonOptions, contextOf } from "./context.ts";
-import { rememberFiles } from "./ingest.ts";
+import { rememberFiles, startMsOf } from "./ingest.ts";
 import { printJson, printLine } from "./output.ts";
 
 interface ImportOptions extends Pick<CaptionOptions, "format" | "kind"> {
@@ -56,11 +56,9 @@ export function addImportCommand(program: Command): void {
   addCommonOptions(command, ["provider", "precision"]).action(
     async (paths: string[], { start, camera, format, kind }: ImportOptions) => {
       const { config, log, json } = contextOf(command);
-      const fault = timeSchema.optional().safeParse(start).error?.issues[0];
-      if (fault) throw new InputError(`--start: ${fault.message}`);
+      const startMs = startMsOf(start);
       if (camera.trim() === "" || camera.length > MAX_NAME_CHARS)
         throw new InputError(`--camera: expected 1 to ${MAX_NAME_CHARS} characters`);
-      const startMs = start ? Date.parse(start) : undefined;
       const defaultStartMs = Math.max(Date.now(), await memoryEndMs(config));
       const files = readCaptions(paths, { startMs, defaultStartMs, format, kind });
       await using runtime = await Runtime.open(config, log, "write");

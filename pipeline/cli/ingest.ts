@@ -27,12 +27,18 @@ export function addIngestCommand(program: Command): void {
   addCommonOptions(command, ["provider", "precision", "policy", "budgetTokens"]).action(
     async (names: string[], { start }: { start?: string }) => {
       const context = contextOf(command);
-      const fault = timeSchema.optional().safeParse(start).error?.issues[0];
-      if (fault) throw new InputError(`--start: ${fault.message}`);
+      const startMs = startMsOf(start);
       const paths = await checkedFiles(names, { soundIsEnough: context.config.speech.enabled });
-      await ingest(context, paths, start ? Date.parse(start) : undefined);
+      await ingest(context, paths, startMs);
     },
   );
+}
+
+/** The value of `--start`, if it was given. */
+export function startMsOf(start: string | undefined): number | undefined {
+  const fault = timeSchema.optional().safeParse(start).error?.issues[0];
+  if (fault) throw new InputError(`--start: ${fault.message}`);
+  return start ? Date.parse(start) : undefined;
 }
 
 /** Every file is checked before any is stored. */
