@@ -1,4 +1,6 @@
 /** Points, poses and the floor plane. The world is the frame of the poses given: right-handed, in metres. */
+import { indexOfMax } from "../maths.ts";
+
 export type Vec3 = readonly [x: number, y: number, z: number];
 /** Of length 1, in the order of ROS and TUM. */
 export type Quaternion = readonly [x: number, y: number, z: number, w: number];
@@ -65,7 +67,7 @@ export function orientationOf(x: Vec3, y: Vec3, z: Vec3): Quaternion {
     [x[2] + z[0], y[2] + z[1], 1 - x[0] - y[1] + z[2], x[1] - y[0]],
     [y[2] - z[1], z[0] - x[2], x[1] - y[0], 1 + x[0] + y[1] + z[2]],
   ];
-  const best = multiples.reduce((a, b) => (Math.hypot(...b) > Math.hypot(...a) ? b : a));
+  const best = multiples[indexOfMax(multiples.map((each) => Math.hypot(...each)))] as Quaternion;
   const length = Math.hypot(...best);
   return [best[0] / length, best[1] / length, best[2] / length, best[3] / length];
 }
