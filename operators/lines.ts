@@ -1,7 +1,7 @@
 /** A timed piece of text that is bound to an event. */
 export interface Line {
-  /** A description is a model's account of the keyframes. The others were heard, imported or noted. */
-  kind: "description" | "caption" | "speech" | "note";
+  /** A description and a detection are models' accounts of the keyframes. The others were heard, imported or noted. */
+  kind: "description" | "detection" | "caption" | "speech" | "note";
   startMs: number;
   /** It is not known before this. */
   endMs: number;
@@ -17,5 +17,15 @@ export function lineText({ speaker, text }: Pick<Line, "speaker" | "text">): str
 }
 
 export function isTold({ kind }: Pick<Line, "kind">): boolean {
-  return kind !== "description";
+  return kind !== "description" && kind !== "detection";
+}
+
+const DETECTION_OPENING: string = "Detected: ";
+
+export function detectionText(labels: readonly string[]): string {
+  return `${DETECTION_OPENING}${labels.map((label) => label.replaceAll(",", "")).join(", ")}.`;
+}
+
+export function labelsIn({ text }: Pick<Line, "text">): string[] {
+  return text.slice(DETECTION_OPENING.length, -1).split(", ");
 }

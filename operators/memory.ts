@@ -3,6 +3,8 @@ import type { RgbImage } from "../native/index.ts";
 import type { Claim, Triple } from "./consolidate/extract.ts";
 import type { Sighted } from "./consolidate/facts.ts";
 import type { Line } from "./lines.ts";
+import type { MapReader, Observation } from "./locate/spatial-memory.ts";
+import type { Detection, Viewpoint } from "./locate/viewpoint.ts";
 import type { VisualTokens } from "./models.ts";
 
 export interface KeyframeRef {
@@ -66,7 +68,7 @@ export interface EventUpdate {
   startUs: number;
   endUs: number;
   /** `novelty` is its cosine distance from the event's last keyframe, and 1 for the first. */
-  keyframe?: { timeUs: number; image: RgbImage; novelty: number };
+  keyframe?: { timeUs: number; image: RgbImage; novelty: number; viewpoint?: Viewpoint | undefined };
   /** Set once, when the event will get no more keyframes and so can be described. */
   sealed?: boolean;
 }
@@ -100,8 +102,10 @@ export interface TextIndex {
 }
 
 /** Nothing after `untilMs` shows in a result, or bears on it. */
-export interface MemoryReader {
+export interface MemoryReader extends MapReader {
   event(id: string, untilMs?: number): MemoryEvent | undefined;
+  /** The event that a keyframe belongs to. */
+  eventOfKeyframe(id: string, untilMs: number): MemoryEvent | undefined;
   /** The same camera's sighted event just before or just after. */
   neighbour(id: string, side: "before" | "after", untilMs: number): MemoryEvent | undefined;
   /** Whole events that overlap a span. Pass their ids to `event` to cut them at a moment. */
@@ -127,7 +131,7 @@ export interface MemoryReader {
 }
 
 /** Most urgent first: nothing can be found until it is bound or indexed, but a question can do the later kinds itself. */
-export const JOB_KINDS = ["bind", "index", "transcribe", "describe", "see", "summarise", "log"] as const;
+export const JOB_KINDS = ["bind", "index", "transcribe", "map", "detect", "describe", "see", "summarise", "log"] as const;
 export type JobKind = (typeof JOB_KINDS)[number];
 
 export interface Job {
@@ -163,13 +167,17 @@ export interface UnboundLines {
 
 /** Each save also takes its job off the queue, in the same commit. */
 export interface MemoryWriter {
-  /** The newest job of the most urgent kind. The log is written oldest first, as an entry may read the one before. */
+  /** The newest job of the most urgent kind. The map and the log go oldest first, as each step builds on the last. */
   nextJob(): Job | undefined;
   backlog(kind: JobKind): number;
   /** One vector for each view of the picture. It matches a query as well as its best view does. */
   savePictureVectors(keyframeId: string, vectors: readonly Float32Array[]): Promise<void>;
   saveVisualTokens(keyframeId: string, tokens: VisualTokens): Promise<void>;
-  saveDescription(eventId: string, text: string): Promise<void>;
+  saveDetections(keyframeId: string, detections: readonly Detection[]): Promise<void>;
+  /** Adds a posed keyframe to the memories of its map. */
+  saveObservation(observation: Observation): Promise<void>;
+  /** `objects` are what the detector found in its keyframes. */
+  saveDescription(eventId: string, text: string, objects?: readonly string[]): Promise<void>;
   utteranceSamples(utteranceId: string): Int16Array;
   /** The sound is deleted. Empty text leaves no trace. */
   saveTranscript(utteranceId: string, text: string): Promise<void>;

@@ -14,7 +14,9 @@ import {
 import { bindEvent } from "../operators/consolidate/bind.ts";
 import type { MemoryEvent } from "../operators/memory.ts";
 import type { FrameFate } from "../operators/perceive/embed-scenes.ts";
-import type { Inquiry } from "../operators/recall/answer-questions.ts";
+import { isSure, nextLook } from "../operators/locate/explore.ts";
+import { whereQuestion } from "../operators/locate/sought.ts";
+import type { Inquiry, Outcome } from "../operators/recall/answer-questions.ts";
 import type { StreamKeeper } from "../operators/retain/stream-keeper.ts";
 import type { Camera, CameraContext } from "./cameras.ts";
 import type { Config } from "./config/schema.ts";
@@ -27,6 +29,9 @@ import type { Verbs } from "./protocol/dispatch.ts";
 import type {
   Answer,
   Evidence,
+  ExploreReply,
+  MapReply,
+  NearbyReply,
   KeyframeReply,
   SearchReply,
   SummaryReply,
@@ -40,6 +45,8 @@ import type {
   SummaryRequest,
   TimelineRequest,
 } from "./protocol/requests.ts";
+import { checkMap, exploreReplyOf, mapOf, nearbyOf } from "./present-map.ts";
+import type { ExploreRequest, MapRequest, NearbyRequest, WhereRequest } from "./protocol/spatial-requests.ts";
 import { type FrameCounts, type RunReport, type Status, statusOf } from "./status.ts";
 import type { StoreReader } from "./store/reader.ts";
 import { StoreWriter } from "./store/writer.ts";
@@ -69,7 +76,7 @@ export class Engine implements Verbs {
   private readonly noted: Subject<string> = new Subject();
   private readonly describer: Endpoint | undefined;
   private readonly reasoner: Endpoint | undefined;
-  private readonly askers: Map<Inquiry, { resolve(answer: Answer): void; reject(error: unknown): void }> =
+  private readonly askers: Map<Inquiry, { resolve(outcome: Outcome): void; reject(error: unknown): void }> =
     new Map();
   private readonly stopping: AbortController = new AbortController();
   private readonly frames: FrameCounts = { in: 0, processed: 0, gated: 0, dropped: 0, failed: 0 };
@@ -111,7 +118,32 @@ export class Engine implements Verbs {
       throw new InputError("memory: the stream is turned off by stream.enabled");
     if (memory === "text" && !config.text.enabled)
       throw new InputError("memory: the text memory is turned off by text.enabled");
-    return this.inquire({ question, choices, memory, ...this.momentOf(at) }, deadlineMs);
+    if (memory === "spatial") checkMap(this.options.memory, undefined);
+    return answerOf(await this.inquire({ question, choices, memory, ...this.momentOf(at) }, deadlineMs));
+  }
+
+  async where({ object, frame, at, deadlineMs }: WhereRequest): Promise<Answer> {
+    checkMap(this.options.memory, frame);
+    const asked = { question: whereQuestion(object), memory: "spatial", frame, isLookup: true } as const;
+    return answerOf(await this.inquire({ ...asked, ...this.momentOf(at) }, deadlineMs));
+  }
+
+  async explore({ question, choices, frame, fromM, deadlineMs }: ExploreRequest): Promise<ExploreReply> {
+    const { memory, models, config } = this.options;
+    checkMap(memory, frame);
+    const asked = { question, choices, memory: "spatial", frame, ...this.momentOf(undefined) } as const;
+    const outcome = await this.inquire(asked, deadlineMs);
+    const context = { memory, models, spatialKind: config.spatial.memory };
+    const isSettled = !outcome.partial && isSure(outcome.verdict.spot);
+    return exploreReplyOf(outcome, isSettled ? undefined : await nextLook(context, asked, fromM));
+  }
+
+  nearby(request: NearbyRequest): Promise<NearbyReply> {
+    return nearbyOf(this.options.memory, request);
+  }
+
+  map(request: MapRequest): Promise<MapReply> {
+    return mapOf(this.options.memory, request);
   }
 
   async search({ query, choices, from, to, at, limit, deadlineMs }: SearchRequest): Promise<SearchReply> {
@@ -119,7 +151,7 @@ export class Engine implements Verbs {
     const untilMs = Math.min(moment.untilMs, to ? Date.parse(to) : moment.untilMs);
     const limits = { untilMs, sinceMs: from ? Date.parse(from) : undefined, searchLimit: limit };
     const asked = { question: query, choices, memory: "fused", ...moment, ...limits } as const;
-    const { found, evidence, partial, tookMs } = await this.inquire(asked, deadlineMs);
+    const { found, evidence, partial, tookMs } = answerOf(await this.inquire(asked, deadlineMs));
     return { found, events: evidence, partial, tookMs };
   }
 
@@ -165,7 +197,7 @@ export class Engine implements Verbs {
     return { untilMs: Number.POSITIVE_INFINITY, nowMs: realTime ? Date.now() : memory.endMs() };
   }
 
-  private inquire(asked: Omit<Inquiry, "deadlineMs">, deadlineMs: number | undefined): Promise<Answer> {
+  private inquire(asked: Omit<Inquiry, "deadlineMs">, deadlineMs: number | undefined): Promise<Outcome> {
     if (!this.isAccepting) return Promise.reject(new Error("the device is stopping"));
     const inquiry = { ...asked, deadlineMs: deadlineMs ?? this.options.config.question.deadlineMs };
     return new Promise((resolve, reject) => {
@@ -237,7 +269,7 @@ export class Engine implements Verbs {
     const asker = this.askers.get(output.inquiry);
     this.askers.delete(output.inquiry);
     if ("error" in output) asker?.reject(output.error);
-    else asker?.resolve(answerOf(output.verdict, output.partial, output.tookMs));
+    else asker?.resolve(output);
   }
 
   private countFrame(fate: FrameFate | "dropped", error: unknown): void {

@@ -15,6 +15,7 @@ import {
 import { type JobResult, workThroughQueue } from "../operators/describe/work-through-queue.ts";
 import { FlowLimiter } from "../operators/flow/flow-limiter.ts";
 import type { SampledFrame } from "../operators/frame.ts";
+import type { Pose } from "../operators/locate/geometry.ts";
 import type { EventUpdate } from "../operators/memory.ts";
 import type { LargeModels, SceneEncoder } from "../operators/models.ts";
 import { embedScenes, type FrameFate } from "../operators/perceive/embed-scenes.ts";
@@ -45,7 +46,7 @@ export interface GraphParts {
   noted: Observable<unknown>;
   describer: RemoteModel | undefined;
   reasoner: RemoteModel | undefined;
-  config: Pick<Config, "reflex" | "speech" | "events" | "text">;
+  config: Pick<Config, "reflex" | "speech" | "events" | "text" | "spatial">;
   /** False when there is no camera to keep up with. */
   mayHurry: boolean;
   countFrame(fate: FrameFate | "dropped", error?: unknown): void;
@@ -61,7 +62,7 @@ const HURRY_ABOVE_BACKLOG: number = 3;
 export function memoryGraph(parts: GraphParts): Observable<GraphOutput> {
   const { models, memory, writer, stream, describer, reasoner, config } = parts;
   const question = parts.questions.pipe(
-    answerQuestions({ models, memory, writer, stream, reasoner, stages: config.events.stages }),
+    answerQuestions({ models, memory, writer, stream, reasoner, stages: config.events.stages, spatialKind: config.spatial.memory }),
     map((answered): GraphOutput => ({ lane: "question", ...answered })),
   );
   if (!writer) return question;
@@ -90,6 +91,7 @@ export function memoryGraph(parts: GraphParts): Observable<GraphOutput> {
         wearer: config.events.wearer,
         language: config.speech.language,
         log: config.text,
+        detects: config.spatial.detector,
       }),
       takeUntil(parts.stopped),
       map((result): GraphOutput => ({ lane: "deliberate", ...result })),
@@ -105,13 +107,16 @@ export function memoryGraph(parts: GraphParts): Observable<GraphOutput> {
 function reflexLane(
   recording: Recording,
   writer: StoreWriter,
-  { models, config: { reflex }, countFrame }: GraphParts,
+  { models, config: { reflex, spatial }, countFrame }: GraphParts,
 ): Observable<unknown> {
   const limiter = new FlowLimiter<SampledFrame>(() => countFrame("dropped"));
+  const { poses } = recording;
   let recordingId: number | undefined;
   const store = async (updates: EventUpdate[]): Promise<EventUpdate[]> => {
     for (const update of updates) {
       recordingId ??= await writer.beginRecording(recording.row());
+      const { keyframe } = update;
+      if (keyframe) keyframe.viewpoint = await poses?.viewpointAt(keyframe.timeUs);
       await writer.updateEvent(recordingId, update);
     }
     return updates;
@@ -120,6 +125,11 @@ function reflexLane(
     everyUs: reflex.keyframeEveryS * 1e6,
     minDistance: reflex.keyframeMinDistance,
     maxEventUs: MAX_EVENT_US,
+    motion: poses && {
+      moveM: spatial.keyframeMoveM,
+      turnDeg: spatial.keyframeTurnDeg,
+      poseAt: (timeUs: number): Pose | undefined => poses.poseAt(timeUs),
+    },
   };
   return recording
     .frames(() => limiter.room())

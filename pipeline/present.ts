@@ -2,17 +2,19 @@
 
 import { mergedFacets } from "../operators/consolidate/contexts.ts";
 import { type Line, lineText } from "../operators/lines.ts";
+import type { Spot } from "../operators/locate/spot.ts";
 import { sum } from "../operators/maths.ts";
 import type { MemoryEvent, Span } from "../operators/memory.ts";
 import { summarise } from "../operators/recall/summary.ts";
 import { DAY_MS } from "../operators/recall/time-amounts.ts";
 import { findTimePhrase } from "../operators/recall/time-phrases.ts";
-import type { Verdict } from "../operators/recall/verdict.ts";
+import type { Outcome } from "../operators/recall/answer-questions.ts";
 import { InputError } from "./errors.ts";
 import type {
   Answer,
   Evidence,
   KeyframeReply,
+  Location,
   Spoken,
   SummaryReply,
   TimelineReply,
@@ -44,7 +46,24 @@ export function evidenceOf(event: MemoryEvent): Evidence {
   };
 }
 
-export function answerOf(verdict: Verdict, partial: boolean, tookMs: number): Answer {
+/** To a thousandth: a millimetre, or about a pixel. */
+export function rounded<Values extends readonly number[]>(values: Values): Values {
+  return values.map((value) => Math.round(value * 1000) / 1000) as readonly number[] as Values;
+}
+
+function locationOf({ frame, seenFrom, keyframeId, box, radiusM, standAtM, goneMs }: Spot): Location {
+  return {
+    frame,
+    positionOf: radiusM === null ? "camera" : "object",
+    radiusM: radiusM && rounded([radiusM] as const)[0],
+    standAtM: standAtM ? rounded(standAtM) : null,
+    seenFrom: { positionM: rounded(seenFrom.positionM), orientation: seenFrom.orientation },
+    snapshot: { keyframe: keyframeId, box: rounded(box) },
+    goneSince: goneMs === null ? null : isoTime(goneMs),
+  };
+}
+
+export function answerOf({ verdict, partial, tookMs }: Outcome): Answer {
   return {
     found: verdict.found,
     answer: verdict.answer,
@@ -53,7 +72,8 @@ export function answerOf(verdict: Verdict, partial: boolean, tookMs: number): An
     partial,
     tookMs: Math.round(tookMs),
     lastSeen: verdict.lastSeenMs === null ? null : isoTime(verdict.lastSeenMs),
-    positionM: null,
+    positionM: verdict.spot ? rounded(verdict.spot.positionM) : null,
+    location: verdict.spot ? locationOf(verdict.spot) : null,
     evidence: verdict.evidence.map(evidenceOf),
   };
 }

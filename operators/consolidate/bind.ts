@@ -1,5 +1,5 @@
 /** Binds an event's new lines at the time of writing, adapting EM²Mem: their facets, graph edges, claims and vectors. */
-import { type Line, lineText } from "../lines.ts";
+import { isTold, type Line, lineText } from "../lines.ts";
 import type { Binding, MemoryWriter } from "../memory.ts";
 import type { Lane, LargeModels } from "../models.ts";
 import { stemsOf } from "../recall/keywords.ts";
@@ -15,13 +15,13 @@ export interface Binder {
 /** A sentence encoder blurs more than a few lines. */
 const PASSAGE_CHARS: number = 320;
 
-/** In order. A description is a passage by itself, since it is weaker evidence than what was told. */
+/** In order. A model's line is a passage by itself, since it is weaker evidence than what was told. */
 export function passagesOf(lines: readonly Line[]): Line[][] {
   const passages: Line[][] = [];
   let chars = 0;
   for (const line of lines) {
     const open = passages.at(-1);
-    const isApart = line.kind === "description" || open?.[0]?.kind === "description";
+    const isApart = !isTold(line) || !open?.every(isTold);
     chars += lineText(line).length + 1;
     if (open && !isApart && chars <= PASSAGE_CHARS + 1) open.push(line);
     else {

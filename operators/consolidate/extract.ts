@@ -1,4 +1,5 @@
 /** Reads an event's lines for the episodic and semantic graphs, by grammar: a small model is too slow and unreliable. */
+import { labelsIn, type Line as TimedLine } from "../lines.ts";
 import { type Claim, isPlan, statementsOf } from "./claims.ts";
 import { isObject, isPlace, isRole, nameOrMe, personOf, type Voice } from "./extract-nouns.ts";
 import { type Clause, clausesOf } from "./grammar-clauses.ts";
@@ -9,11 +10,7 @@ import { nodeOf, relationOf, type Triple, triplesOf } from "./relations.ts";
 
 export type { Claim, Triple };
 
-export interface Line {
-  kind: "description" | "caption" | "speech" | "note";
-  speaker: string | null;
-  text: string;
-}
+export type Line = Pick<TimedLine, "kind" | "speaker" | "text">;
 
 /** Each list has its most salient item first. */
 export interface Extracted {
@@ -43,6 +40,7 @@ const WEIGHT_OF_KIND: Readonly<Record<Line["kind"], number>> = {
   note: 4,
   caption: 2,
   description: 1.5,
+  detection: 1.5,
   speech: 1,
 };
 
@@ -85,6 +83,10 @@ export function extract(lines: readonly Line[], wearer: string | undefined): Ext
   };
   const names = new Set([wearer, ...lines.map((line) => line.speaker)].flatMap((name) => name?.trim() || []));
   for (const [index, { kind, speaker, text }] of lines.entries()) {
+    if (kind === "detection") {
+      for (const label of labelsIn({ text })) found.objects.add(label, label, WEIGHT_OF_KIND[kind]);
+      continue;
+    }
     const name = capitalised(speaker?.trim() ?? "");
     if (name) found.people.add(name.toLowerCase(), name, WEIGHT_OF_KIND.note);
     const voice: Voice = { self: "me", wearer: wearer?.trim().toLowerCase() };

@@ -1,6 +1,6 @@
 import type { MemoryReader, MemoryWriter } from "../memory.ts";
 import type { Lane, PromptPicture, SearchEncoders, VisionLanguageModel } from "../models.ts";
-import { viewsOf } from "./views.ts";
+import { cropOf, VIEWS } from "./views.ts";
 
 export interface PictureSource {
   memory: Pick<MemoryReader, "visualTokens" | "keyframeImage">;
@@ -36,8 +36,8 @@ export async function looksOf(
   const stored = memory.pictureVectors(id);
   if (stored) return stored;
   const vectors: Float32Array[] = [];
-  for (const view of viewsOf(await memory.keyframeImage(id)))
-    vectors.push(await models.embedPicture(view, lane));
+  const image = await memory.keyframeImage(id);
+  for (const box of VIEWS) vectors.push(await models.embedPicture(cropOf(image, box), lane));
   await writer?.savePictureVectors(id, vectors);
   return vectors;
 }

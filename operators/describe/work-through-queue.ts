@@ -1,6 +1,7 @@
 import { defer, EMPTY, exhaustMap, expand, type Observable, type OperatorFunction } from "rxjs";
 import { bindEvent } from "../consolidate/bind.ts";
 import { contextOf } from "../consolidate/contexts.ts";
+import { observe } from "../locate/observe.ts";
 import type { Job, JobKind, MemoryEvent, MemoryReader, MemoryWriter } from "../memory.ts";
 import { type LargeModels, ModelsGoneError } from "../models.ts";
 import type { StreamKeeper } from "../retain/stream-keeper.ts";
@@ -11,6 +12,7 @@ import {
   FULL_EFFORT,
   HURRIED_EFFORT,
 } from "./describe-event.ts";
+import { detectionsOf, objectsIn } from "./detect.ts";
 import { looksOf } from "./pictures.ts";
 import { describeClip, type LogSettings } from "./write-log.ts";
 
@@ -23,6 +25,8 @@ export interface DeliberateContext extends Describer {
   /** Of speech: a code, or "auto". */
   language: string;
   log: LogSettings;
+  /** Whether the detector is on. */
+  detects: boolean;
   /** It reads keyframes oldest first, so it waits until the queue has left none unseen. */
   stream?: Pick<StreamKeeper, "backlog" | "advance"> | undefined;
   /** With more events than this waiting, each gets less effort. If it is infinite, nothing is hurried. */
@@ -67,16 +71,21 @@ function effortFor({ writer, hurryAboveBacklog }: DeliberateContext, kind: JobKi
   return writer.backlog(kind) > hurryAboveBacklog ? HURRIED_EFFORT : FULL_EFFORT;
 }
 
-const JOBS: Readonly<Record<JobKind, (context: DeliberateContext, id: string) => Promise<unknown>>> = {
+const JOBS: Readonly<Record<JobKind, (context: DeliberateContext, id: string, timeMs: number) => Promise<unknown>>> = {
   bind: (context, id) => bindEvent(context, id, "deliberate"),
   index: (context, id) => looksOf(context, id, "deliberate"),
   transcribe: async ({ writer, models, language }, id) =>
     writer.saveTranscript(id, await models.transcribe(writer.utteranceSamples(id), language)),
+  map: async (context, id, timeMs) => {
+    const waiting = context.writer.backlog("map") / context.hurryAboveBacklog;
+    await context.writer.saveObservation(await observe(context, { id, timeMs }, waiting));
+  },
+  detect: (context, id) => detectionsOf(context, id),
   describe: async (context, id) => {
     const event = context.memory.event(id);
     if (!event) throw new Error(`event ${id} is not in the store`);
     const text = await describeKeyframes(context, event.keyframes, effortFor(context, "describe"));
-    await context.writer.saveDescription(id, text);
+    await context.writer.saveDescription(id, text, objectsIn(context.memory, event.keyframes));
   },
   see: async ({ memory, writer, models }, id) =>
     writer.saveVisualTokens(id, await models.see(await memory.keyframeImage(id), "deliberate")),
@@ -91,7 +100,7 @@ const JOBS: Readonly<Record<JobKind, (context: DeliberateContext, id: string) =>
 
 async function runJob(context: DeliberateContext, job: Job): Promise<JobResult> {
   try {
-    await JOBS[job.kind](context, job.id);
+    await JOBS[job.kind](context, job.id, job.timeMs);
     return job.kind === "bind" ? { job, bound: context.memory.event(job.id) } : { job };
   } catch (error) {
     if (error instanceof ModelsGoneError) throw error;

@@ -18,7 +18,7 @@ import {
 } from "rxjs";
 import { answerInSteps, firstDraft } from "./answer.ts";
 import { searchInSteps } from "./search.ts";
-import type { Draft, Question, Verdict } from "./verdict.ts";
+import type { Draft, Question } from "./verdict.ts";
 import type { AnswerContext } from "./witness.ts";
 
 export interface Inquiry extends Question {
@@ -27,10 +27,11 @@ export interface Inquiry extends Question {
   searchLimit?: number | undefined;
 }
 
-export type Answered = { inquiry: Inquiry } & (
-  | { verdict: Verdict; partial: boolean; tookMs: number }
-  | { error: unknown }
-);
+export interface Outcome extends Draft {
+  tookMs: number;
+}
+
+export type Answered = { inquiry: Inquiry } & (Outcome | { error: unknown });
 
 interface Case {
   inquiry: Inquiry;

@@ -115,9 +115,9 @@ function pooled(choices: readonly string[], first: Reading, second: Reading, wei
 }
 
 /** Another witness's best event comes third, so that it shows among the few that a reply holds. */
-function withSupport({ evidence, lastSeenMs }: Grounds, others: readonly Witness[]): Grounds {
+function withSupport({ evidence, lastSeenMs, spot }: Grounds, others: readonly Witness[]): Grounds {
   const support = others.flatMap((other) => other.evidence.slice(0, 1));
-  return { evidence: [...evidence.slice(0, 2), ...support, ...evidence.slice(2)], lastSeenMs };
+  return { evidence: [...evidence.slice(0, 2), ...support, ...evidence.slice(2)], lastSeenMs, spot };
 }
 
 const BRIEFED_EVENTS: number = 8;

@@ -1,7 +1,8 @@
+import type { Spot } from "../locate/spot.ts";
 import { indexOfMax } from "../maths.ts";
 import type { KeyframeRef, MemoryEvent } from "../memory.ts";
 
-export const MEMORY_NAMES = ["fused", "events", "text", "stream"] as const;
+export const MEMORY_NAMES = ["fused", "events", "text", "stream", "spatial"] as const;
 export type MemoryName = (typeof MEMORY_NAMES)[number];
 
 export interface Question {
@@ -14,6 +15,10 @@ export interface Question {
   /** The moment that "yesterday" is counted from. */
   nowMs: number;
   memory: MemoryName;
+  /** The map to search, if not the one last added to. */
+  frame?: string | undefined;
+  /** Set if only a position is wanted, so that no model need write a sentence. */
+  isLookup?: boolean;
 }
 
 /** A keyframe that may hold the answer. */
@@ -31,6 +36,8 @@ export interface Verdict {
   lastSeenMs: number | null;
   /** Best first. In each, the keyframe that counts comes first. */
   evidence: MemoryEvent[];
+  /** Where the thing asked about is. */
+  spot?: Spot | undefined;
 }
 
 export interface Reading extends Pick<Verdict, "answer" | "choice" | "confidence"> {
@@ -39,7 +46,7 @@ export interface Reading extends Pick<Verdict, "answer" | "choice" | "confidence
 }
 
 /** What an answer rests on. */
-export type Grounds = Pick<Verdict, "evidence" | "lastSeenMs">;
+export type Grounds = Pick<Verdict, "evidence" | "lastSeenMs" | "spot">;
 
 export interface Draft {
   verdict: Verdict;
@@ -53,7 +60,7 @@ export function notSeen(confidence: number): Verdict {
 }
 
 export function verdictOn(
-  { evidence, lastSeenMs }: Grounds,
+  { evidence, lastSeenMs, spot }: Grounds,
   { answer, choice, confidence }: Reading,
 ): Verdict {
   if (evidence.length === 0) return notSeen(confidence);
@@ -64,6 +71,7 @@ export function verdictOn(
     confidence,
     lastSeenMs,
     evidence: distinctEvents(evidence).slice(0, MAX_EVIDENCE),
+    spot,
   };
 }
 

@@ -1,4 +1,5 @@
 import type { PictureSource } from "../describe/pictures.ts";
+import type { SpatialKind } from "../locate/spatial-memory.ts";
 import type { MemoryEvent, MemoryReader } from "../memory.ts";
 import type { LargeModels } from "../models.ts";
 import type { RemoteModel } from "../remote-model.ts";
@@ -12,6 +13,8 @@ export interface AnswerContext extends PictureSource {
   stream?: Pick<StreamKeeper, "view"> | undefined;
   reasoner?: RemoteModel | undefined;
   stages: readonly Stage[];
+  /** The spatial memory that answers. Without one, none does. */
+  spatialKind?: SpatialKind | undefined;
 }
 
 /** One moment at which the thing asked about was seen or told of. */
@@ -31,7 +34,7 @@ export interface Testimony {
   partial?: boolean;
 }
 
-/** What one kind of memory has found for a question: sight, or what was told. */
+/** What one kind of memory has found for a question: sight, the map, or what was told. */
 export interface Witness extends Grounds {
   /** The probability that it has come across what the question is about. */
   presence: number;

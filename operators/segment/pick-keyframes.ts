@@ -1,5 +1,6 @@
 import type { OperatorFunction } from "rxjs";
 import { type Machine, stateful } from "../flow/stateful.ts";
+import { distanceM, type Pose, turnDeg } from "../locate/geometry.ts";
 import { cosineDistance } from "../maths.ts";
 import type { EventUpdate } from "../memory.ts";
 import type { EventFrame } from "./cut-events.ts";
@@ -11,6 +12,13 @@ export interface KeyframeSettings {
   minDistance: number;
   /** No frame joins an event after this, unless it is still. */
   maxEventUs: number;
+  /** A posed camera also gets a keyframe as soon as it has moved or turned this far since the last. */
+  motion?: { moveM: number; turnDeg: number; poseAt(timeUs: number): Pose | undefined } | undefined;
+}
+
+/** Where the last keyframe that has a pose was taken. It outlasts an event. */
+interface Track {
+  pose?: Pose | undefined;
 }
 
 /** How stale the stored end of an event may get, and so the most that a crash loses of it. */
@@ -29,10 +37,11 @@ export function pickKeyframes(
   return stateful((): Machine<EventFrame, EventUpdate[]> => {
     let event: OpenEvent | undefined;
     let lastUs = 0;
+    const track: Track = {};
     return {
       next: (frame: EventFrame): EventUpdate[][] => {
         const closed = event && event.startUs !== frame.eventStartUs ? event.close(frame.eventStartUs) : [];
-        if (event?.startUs !== frame.eventStartUs) event = new OpenEvent(frame.eventStartUs, settings);
+        if (event?.startUs !== frame.eventStartUs) event = new OpenEvent(frame.eventStartUs, settings, track);
         lastUs = frame.timeUs;
         return [[...closed, ...event.add(frame)]];
       },
@@ -42,7 +51,7 @@ export function pickKeyframes(
 }
 
 class OpenEvent {
-  private candidate: { frame: EventFrame; novelty: number; worth: number } | undefined;
+  private candidate: { frame: EventFrame; novelty: number; worth: number; pose: Pose | undefined } | undefined;
   private lastKept: Float32Array | undefined;
   private stretchStartUs: number;
   private storedEndUs: number;
@@ -51,6 +60,7 @@ class OpenEvent {
   constructor(
     readonly startUs: number,
     private readonly settings: KeyframeSettings,
+    private readonly track: Track,
   ) {
     this.stretchStartUs = startUs;
     this.storedEndUs = startUs;
@@ -68,8 +78,16 @@ class OpenEvent {
     if (stretchIsOver || (!this.candidate && timeUs - this.stretchStartUs >= this.settings.everyUs)) {
       this.stretchStartUs = timeUs;
     }
-    this.consider(frame);
-    return updates;
+    if (!frame.embedding) return updates;
+    const pose = this.settings.motion?.poseAt(timeUs);
+    const novelty = this.lastKept ? cosineDistance(this.lastKept, frame.embedding) : 1;
+    const worth = Math.sqrt(frame.sharpness) * Math.min(novelty, FULL_NOVELTY_DISTANCE);
+    const isNewView = pose && this.hasMovedTo(pose);
+    if (isNewView || (novelty >= this.settings.minDistance && worth > (this.candidate?.worth ?? -1)))
+      this.candidate = { frame, novelty, worth, pose };
+    if (!isNewView) return updates;
+    this.stretchStartUs = timeUs;
+    return [...updates, ...this.update(timeUs, this.takeKeyframe())];
   }
 
   close(endUs: number): EventUpdate[] {
@@ -78,17 +96,16 @@ class OpenEvent {
     return this.update(endUs, { ...this.takeKeyframe(), sealed });
   }
 
-  private consider(frame: EventFrame): void {
-    if (!frame.embedding) return;
-    const novelty = this.lastKept ? cosineDistance(this.lastKept, frame.embedding) : 1;
-    if (novelty < this.settings.minDistance) return;
-    const worth = Math.sqrt(frame.sharpness) * Math.min(novelty, FULL_NOVELTY_DISTANCE);
-    if (!this.candidate || worth > this.candidate.worth) this.candidate = { frame, novelty, worth };
+  private hasMovedTo(pose: Pose): boolean {
+    const [last, { motion }] = [this.track.pose, this.settings];
+    if (!last || !motion) return true;
+    return distanceM(last.positionM, pose.positionM) >= motion.moveM || turnDeg(last, pose) >= motion.turnDeg;
   }
 
   private takeKeyframe(): Pick<EventUpdate, "keyframe"> {
     if (!this.candidate) return {};
-    const { frame, novelty } = this.candidate;
+    const { frame, novelty, pose } = this.candidate;
+    this.track.pose = pose ?? this.track.pose;
     this.candidate = undefined;
     this.lastKept = frame.embedding;
     return { keyframe: { timeUs: frame.timeUs, image: frame.image, novelty } };

@@ -9,6 +9,7 @@ import { addBenchCommand } from "./bench.ts";
 import { addEvalCommand } from "./eval.ts";
 import { addImportCommand } from "./import.ts";
 import { addIngestCommand } from "./ingest.ts";
+import { addMapCommand } from "./map.ts";
 import { addModelsCommand } from "./models.ts";
 import { addPoliciesCommand } from "./policies.ts";
 import { addRunCommand } from "./run.ts";
@@ -28,6 +29,7 @@ function createProgram(): Command {
     addImportCommand,
     addAskCommand,
     addTimelineCommand,
+    addMapCommand,
     addStatusCommand,
     addModelsCommand,
     addPoliciesCommand,

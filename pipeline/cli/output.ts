@@ -1,4 +1,5 @@
 import { localTime } from "../../operators/local-time.ts";
+import { pointText } from "../../operators/locate/spot.ts";
 import type { Answer, Evidence } from "../protocol/replies.ts";
 
 export function printLine(line: string): void {
@@ -26,11 +27,16 @@ export function eventLine({ start, end, camera, source, text }: Evidence): strin
   return `${localTime(start)}  ${`${seconds} s`.padStart(4)}  ${origin}  ${text || "(not described yet)"}`;
 }
 
-export function printAnswer({ answer, partial, lastSeen, confidence, evidence }: Answer): void {
+export function printAnswer({ answer, partial, lastSeen, confidence, positionM, location, evidence }: Answer): void {
   printLine(partial ? `${answer} (partial: time ran out)` : answer);
   if (!lastSeen) return;
   printLine(
     `Last seen ${localTime(lastSeen)}, keyframe ${evidence[0]?.keyframes[0]}, confidence ${confidence}`,
   );
+  if (positionM && location) {
+    const what = location.positionOf === "object" ? "At" : "No depth. The camera stood at";
+    const from = location.positionOf === "object" ? `, seen from ${pointText(location.seenFrom.positionM)}` : "";
+    printLine(`${what} ${pointText(positionM)} in ${location.frame}${from}`);
+  }
   for (const event of evidence) printLine(`  ${eventLine(event)}`);
 }

@@ -122,6 +122,14 @@ export const configSchema = z.strictObject({
       previous: z.boolean().default(false),
     })
     .prefault({}),
+  spatial: z
+    .strictObject({
+      detector: z.boolean().default(true),
+      memory: z.enum(["objects", "library", "latent"]).default("objects"),
+      keyframeMoveM: z.number().min(0.05).max(100).default(0.75),
+      keyframeTurnDeg: z.number().min(5).max(180).default(25),
+    })
+    .prefault({}),
   describer: endpointSchema,
   reasoner: endpointSchema,
   question: z.strictObject({ deadlineMs: z.int().min(1).max(MAX_DEADLINE_MS).default(15_000) }).prefault({}),

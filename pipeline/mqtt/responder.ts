@@ -9,6 +9,8 @@ import { isReplyTarget, type Topics } from "./topics.ts";
 export const MAX_ASKS_IN_FLIGHT: number = 8;
 export const MAX_LOOKUPS_IN_FLIGHT: number = 32;
 
+const MODEL_VERBS: ReadonlySet<string> = new Set(["ask", "search", "where", "explore"]);
+
 const REFUSED_TARGET: string =
   "response topic: expected a topic without wildcards or a leading $, and none of a device's own topics";
 
@@ -29,7 +31,7 @@ export function createResponder(options: ResponderOptions): (request: Incoming) 
   const lookups = { inFlight: 0, max: MAX_LOOKUPS_IN_FLIGHT };
 
   async function run(verb: string, payload: Buffer): Promise<Reply> {
-    const lane = verb === "ask" || verb === "search" ? asks : lookups;
+    const lane = MODEL_VERBS.has(verb) ? asks : lookups;
     if (lane.inFlight >= lane.max) {
       return refuse(payload, `busy: ${lane.max} requests are in progress; try again shortly`);
     }

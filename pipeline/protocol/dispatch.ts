@@ -4,6 +4,9 @@ import {
   type ErrorReply,
   type Evidence,
   errorReply,
+  type ExploreReply,
+  type MapReply,
+  type NearbyReply,
   type KeyframeReply,
   okReply,
   type Reply,
@@ -22,13 +25,13 @@ import {
   parseStatusRequest,
   parseSummaryRequest,
   parseTimelineRequest,
-  quoted,
   type RememberRequest,
   type SearchRequest,
   type SummaryRequest,
   type TimelineRequest,
-  transactionOf,
 } from "./requests.ts";
+import { quoted, transactionOf } from "./fields.ts";
+import { type ExploreRequest, type MapRequest, type NearbyRequest, parseExploreRequest, parseMapRequest, parseNearbyRequest, parseWhereRequest, type WhereRequest } from "./spatial-requests.ts";
 
 export const MAX_REQUEST_BYTES: number = 64 * 1024;
 export const OVERSIZE_ERROR: string = `request: expected at most ${MAX_REQUEST_BYTES / 1024} KiB`;
@@ -40,6 +43,10 @@ export interface Verbs {
   search(request: SearchRequest): Promise<SearchReply>;
   summary(request: SummaryRequest): Promise<SummaryReply>;
   remember(request: RememberRequest): Promise<Evidence>;
+  where(request: WhereRequest): Promise<Answer>;
+  nearby(request: NearbyRequest): Promise<NearbyReply>;
+  map(request: MapRequest): Promise<MapReply>;
+  explore(request: ExploreRequest): Promise<ExploreReply>;
   keyframe(request: KeyframeRequest): Promise<KeyframeReply>;
   timeline(request: TimelineRequest): Promise<TimelineReply>;
   status(): Promise<object>;
@@ -52,6 +59,10 @@ const HANDLERS: Record<keyof Verbs, Handler> = {
   search: (verbs: Verbs, body: unknown): Promise<object> => verbs.search(parseSearchRequest(body)),
   summary: (verbs: Verbs, body: unknown): Promise<object> => verbs.summary(parseSummaryRequest(body)),
   remember: (verbs: Verbs, body: unknown): Promise<object> => verbs.remember(parseRememberRequest(body)),
+  where: (verbs: Verbs, body: unknown): Promise<object> => verbs.where(parseWhereRequest(body)),
+  nearby: (verbs: Verbs, body: unknown): Promise<object> => verbs.nearby(parseNearbyRequest(body)),
+  map: (verbs: Verbs, body: unknown): Promise<object> => verbs.map(parseMapRequest(body)),
+  explore: (verbs: Verbs, body: unknown): Promise<object> => verbs.explore(parseExploreRequest(body)),
   keyframe: (verbs: Verbs, body: unknown): Promise<object> => verbs.keyframe(parseKeyframeRequest(body)),
   timeline: (verbs: Verbs, body: unknown): Promise<object> => verbs.timeline(parseTimelineRequest(body)),
   status: (verbs: Verbs, body: unknown): Promise<object> => {
@@ -66,6 +77,8 @@ const PLAIN_TEXT_KEYS: Partial<Record<keyof Verbs, string>> = {
   search: "query",
   summary: "when",
   remember: "text",
+  where: "object",
+  explore: "question",
 };
 
 /** Runs one request. Never rejects: every failure becomes an error reply. */

@@ -32,6 +32,25 @@ export interface Evidence extends Facets {
   source: { file: string; startS: number; endS: number } | null;
 }
 
+export type Position = readonly [x: number, y: number, z: number];
+
+/** How an answer's position was found. */
+export interface Location {
+  /** The world frame that every position is in. */
+  frame: string;
+  /** Without depth, `positionM` is only where the camera stood. */
+  positionOf: "object" | "camera";
+  radiusM: number | null;
+  /** A free place on the floor, beside the thing. */
+  standAtM: Position | null;
+  /** Camera to world, with optical axes; the quaternion is x, y, z, w. */
+  seenFrom: { positionM: Position; orientation: readonly [number, number, number, number] };
+  /** The box is left, top, right and bottom, in shares of the picture. */
+  snapshot: { keyframe: string; box: readonly [number, number, number, number] };
+  /** When its place was seen empty. */
+  goneSince: string | null;
+}
+
 export interface Answer {
   /** False means "not seen": then `choice` is null and `evidence` is empty. */
   found: boolean;
@@ -44,7 +63,8 @@ export interface Answer {
   tookMs: number;
   lastSeen: string | null;
   /** In the frame of the poses given. */
-  positionM: [x: number, y: number, z: number] | null;
+  positionM: Position | null;
+  location: Location | null;
   /** Best first, at most 5. */
   evidence: Evidence[];
 }
@@ -94,6 +114,55 @@ export interface SummaryReply extends Facets {
   parts: SummaryPart[];
   /** The span goes on after the last part. */
   more: boolean;
+}
+
+export interface PlacedObject {
+  id: string;
+  label: string;
+  confidence: number;
+  positionM: Position;
+  radiusM: number;
+  firstSeen: string;
+  lastSeen: string;
+  snapshot: Location["snapshot"];
+}
+
+export interface NearbyReply {
+  frame: string;
+  /** What the distances are from. */
+  positionM: Position;
+  /** Nearest first. */
+  objects: (PlacedObject & { distanceM: number })[];
+  more: boolean;
+}
+
+/** The edge of what has been seen: where to stand, and where to look from there. */
+export interface FrontierReply {
+  positionM: Position;
+  towardM: Position;
+}
+
+export interface MapReply {
+  frame: string;
+  up: string;
+  /** Without depth, the map has only the path. */
+  hasDepth: boolean;
+  width: number;
+  height: number;
+  /** A pixel's place on the floor is `topLeftM + metresPerPx * (column * rightAxis + row * downAxis)`. */
+  metresPerPx: number;
+  topLeftM: Position;
+  rightAxis: Position;
+  downAxis: Position;
+  objects: PlacedObject[];
+  frontiers: FrontierReply[];
+  mimeType: "image/png";
+  base64: string;
+}
+
+export interface ExploreReply extends Answer {
+  /** Null if the question is answered, or if there is nowhere left to look. */
+  next: (FrontierReply & { frame: string; travelM: number }) | null;
 }
 
 export interface OkReply<Data = object> {

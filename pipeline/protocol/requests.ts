@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { MAX_LINE_CHARS } from "../../operators/lines.ts";
 import { MEMORY_NAMES, type MemoryName } from "../../operators/recall/verdict.ts";
-import { InputError } from "../errors.ts";
+import { MAX_NAME_CHARS, parse, request, text, timeSchema, transactionSchema, wholeNumber } from "./fields.ts";
 import type { Transaction } from "./replies.ts";
 
 export const MAX_QUESTION_CHARS: number = 2000;
@@ -11,8 +11,6 @@ export const MAX_CHOICE_CHARS: number = 200;
 export const MAX_DEADLINE_MS: number = 600_000;
 export const DEFAULT_TIMELINE_LIMIT: number = 100;
 export const MAX_TIMELINE_LIMIT: number = 1000;
-/** For transactions, ids and camera names. */
-export const MAX_NAME_CHARS: number = 200;
 
 export const DEFAULT_SEARCH_LIMIT: number = 10;
 export const MAX_SEARCH_LIMIT: number = 40;
@@ -66,49 +64,9 @@ export interface TimelineRequest {
   limit: number;
 }
 
-// An error quotes the request, so these keep it from growing with the request.
-const MAX_QUOTED_ITEMS: number = 5;
-const MAX_QUOTED_CHARS: number = 40;
-
-function grouped(count: number): string {
-  return count.toLocaleString("en-US");
-}
-
-function text(maxChars: number): z.ZodType<string> {
-  const error = `expected text of at most ${grouped(maxChars)} characters`;
-  return z
-    .string({ error: (issue) => (issue.input === undefined ? `missing, ${error}` : error) })
-    .trim()
-    .refine((value) => value !== "", "expected text that is not blank")
-    .refine((value) => [...value].length <= maxChars, error);
-}
-
-function wholeNumber(min: number, max: number): z.ZodType<number> {
-  const error = `expected a whole number from ${grouped(min)} to ${grouped(max)}`;
-  return z.number(error).refine((value) => Number.isInteger(value) && value >= min && value <= max, error);
-}
-
-const TIME_ERROR: string = "expected an ISO 8601 time with a zone, such as 2026-03-01T18:30:00Z";
-export const timeSchema: z.ZodType<string> = z.union(
-  [
-    z.iso.datetime({ offset: true, error: TIME_ERROR }),
-    z.iso.datetime({ offset: true, precision: z.TimePrecision.Minute, error: TIME_ERROR }),
-  ],
-  TIME_ERROR,
-);
-
-// JSON.parse rounds a number beyond 2^53, which then could not be echoed as given.
-export const transactionSchema: z.ZodType<Transaction> = z.custom<Transaction>(
-  (value) =>
-    typeof value === "string"
-      ? value.length <= MAX_NAME_CHARS
-      : typeof value === "number" && Math.abs(value) <= Number.MAX_SAFE_INTEGER,
-  `expected text of at most ${MAX_NAME_CHARS} characters, or a number below 2^53`,
-);
-
 const CHOICES_ERROR: string = `expected a list of ${MIN_CHOICES} to ${MAX_CHOICES} texts`;
 
-const choicesSchema: z.ZodType<string[]> = z
+export const choicesSchema: z.ZodType<string[]> = z
   .array(text(MAX_CHOICE_CHARS), CHOICES_ERROR)
   .refine((choices) => choices.length >= MIN_CHOICES && choices.length <= MAX_CHOICES, CHOICES_ERROR);
 
@@ -210,51 +168,3 @@ export function parseStatusRequest(value: unknown): StatusRequest {
   return parse(statusRequestSchema, value);
 }
 
-/** The request's transaction if it has a valid one, however wrong the rest may be. */
-export function transactionOf(value: unknown): Transaction | undefined {
-  return isRecord(value) ? transactionSchema.safeParse(value.transaction).data : undefined;
-}
-
-/** Quotes a name from a request, shortened to fit an error message. */
-export function quoted(name: string): string {
-  return JSON.stringify(name.length > MAX_QUOTED_CHARS ? `${name.slice(0, MAX_QUOTED_CHARS)}…` : name);
-}
-
-/** An object with these keys alone. Null counts as absent, since many serialisers write it for "unset". */
-function request<Shape extends z.ZodRawShape>(
-  shape: Shape,
-): z.ZodType<z.output<z.ZodObject<Shape, z.core.$strict>>> {
-  const withoutNulls = (value: unknown): unknown =>
-    isRecord(value)
-      ? Object.fromEntries(
-          Object.entries(value).filter(([key, field]) => field !== null || !Object.hasOwn(shape, key)),
-        )
-      : value;
-  const object = z.strictObject(shape, {
-    error: (issue) => {
-      if (issue.code !== "unrecognized_keys") return "expected a JSON object";
-      const names = firstFew(issue.keys.map(quoted), ", ");
-      const noun = issue.keys.length === 1 ? "key" : "keys";
-      return `unknown ${noun} ${names} (known: ${Object.keys(shape).join(", ")})`;
-    },
-  });
-  return z.preprocess(withoutNulls, object);
-}
-
-function parse<Request>(schema: z.ZodType<Request>, value: unknown): Request {
-  const result = schema.safeParse(value);
-  if (result.success) return result.data;
-  const faults = result.error.issues.map(
-    (issue) => `${z.core.toDotPath(issue.path) || "request"}: ${issue.message}`,
-  );
-  throw new InputError(firstFew(faults, "; "));
-}
-
-function firstFew(items: string[], separator: string): string {
-  const rest = items.length - MAX_QUOTED_ITEMS;
-  return [...items.slice(0, MAX_QUOTED_ITEMS), ...(rest > 0 ? [`and ${rest} more`] : [])].join(separator);
-}
-
-function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}

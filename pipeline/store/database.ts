@@ -5,7 +5,10 @@ import { type Database, open, type RootDatabase } from "lmdb";
 import { Encoder } from "msgpackr";
 import type { Claim, Triple } from "../../operators/consolidate/extract.ts";
 import type { Line } from "../../operators/lines.ts";
+import type { MapInfo } from "../../operators/locate/spatial-memory.ts";
+import type { Detection, Viewpoint } from "../../operators/locate/viewpoint.ts";
 import type { Context, Facets, JobKind } from "../../operators/memory.ts";
+import type { PackedRows } from "../../operators/packed-rows.ts";
 import { InputError, messageOf } from "../errors.ts";
 import { checkDataFile } from "./data-file.ts";
 
@@ -77,12 +80,9 @@ export interface KeyframeRow {
   jpeg: Uint8Array;
 }
 
-export interface VectorRow {
+export interface VectorRow extends PackedRows {
   /** The start of the event that it belongs to. */
   eventUs: number;
-  /** One for each of the vectors that `int8` holds end to end. */
-  scales: number[];
-  int8: Uint8Array;
 }
 
 export interface TokensRow {
@@ -90,6 +90,10 @@ export interface TokensRow {
   model: string;
   int8: Uint8Array;
   float32Scales: Uint8Array;
+}
+
+export interface ViewpointRow extends Omit<Viewpoint, "depth"> {
+  depth?: { width: number; height: number; uint16Millimetres: Uint8Array };
 }
 
 export interface ArrivalRow {
@@ -124,6 +128,17 @@ export interface Tables {
   keyframes: Database<KeyframeRow, Moment>;
   visualTokens: Database<TokensRow, Moment>;
   pictureVectors: Database<VectorRow, Moment>;
+  detections: Database<Detection[], Moment>;
+  /** Only of the keyframes that have a pose. */
+  viewpoints: Database<ViewpointRow, Moment>;
+  /** The search vectors of a mapped keyframe's tiles. */
+  tileVectors: Database<PackedRows, Moment>;
+  /** One for each world frame. */
+  maps: Database<MapInfo, number>;
+  /** A map's keyframes, in the order that they were added. Its shelves can be made again from them. */
+  mapViews: Database<Moment, [map: number, place: number]>;
+  /** The rows of the spatial memories, which operators/locate defines. */
+  shelves: Database<unknown, [map: number, shelf: string, key: string]>;
   /** Speech that waits to be transcribed. */
   utterances: Database<UtteranceRow, Moment>;
   /** The text index, in blocks of passages. passage-blocks.ts gives the layouts. */
@@ -153,6 +168,12 @@ const TABLE_NAMES: readonly Exclude<keyof Tables, "root" | "meta">[] = [
   "keyframes",
   "visualTokens",
   "pictureVectors",
+  "detections",
+  "viewpoints",
+  "tileVectors",
+  "maps",
+  "mapViews",
+  "shelves",
   "utterances",
   "passages",
   "passageVectors",

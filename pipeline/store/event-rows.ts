@@ -1,5 +1,5 @@
 /** Turns an event's row into what was known of it at some moment. */
-import { type Line, lineText } from "../../operators/lines.ts";
+import { isTold, type Line, lineText } from "../../operators/lines.ts";
 import type { MemoryEvent, Passage } from "../../operators/memory.ts";
 import { type EventRow, type LineRow, type Moment, NO_LIMIT, type RecordingRow } from "./database.ts";
 import { eventId, keyframeId } from "./ids.ts";
@@ -21,10 +21,9 @@ export function eventOf(
     .map((timeUs) => ({ id: keyframeId([recording, timeUs]), timeMs: zeroMs + timeUs / 1000 }))
     .filter(({ timeMs }) => timeMs <= untilMs);
   const all = row.lines.map((line) => lineOf(line, zeroMs));
-  const isDescription = ({ kind }: Line): number => Number(kind === "description");
   const lines = all
     .filter(isKnown)
-    .sort((a, b) => isDescription(b) - isDescription(a) || a.startMs - b.startMs);
+    .sort((a, b) => Number(isTold(a)) - Number(isTold(b)) || a.startMs - b.startMs);
   if (keyframes.length === 0 && lines.length === 0) return undefined;
 
   let from = 0;

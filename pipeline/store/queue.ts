@@ -6,11 +6,15 @@ const ID_KINDS: Readonly<Record<JobKind, IdKind>> = {
   bind: "e",
   index: "k",
   transcribe: "u",
+  map: "k",
+  detect: "k",
   describe: "e",
   see: "k",
   summarise: "c",
   log: "l",
 };
+
+const OLDEST_FIRST: ReadonlySet<JobKind> = new Set(["map", "log"]);
 
 export function queueKeyOf({ kind, id }: Job): QueueKey {
   return [kind, ...momentOf(id, ID_KINDS[kind])];
@@ -23,21 +27,19 @@ export function nextJob({ queue }: Tables, startMsOf: (recording: number) => num
     timeMs: kind === "summarise" ? timeUs : startMsOf(recording) + timeUs / 1000,
   });
   for (const kind of JOB_KINDS) {
-    if (kind === "log") {
-      const [first] = queue.getKeys({ start: [kind], end: [kind, NO_LIMIT], limit: 1 });
-      if (first) return jobOf(first);
-      continue;
-    }
-    let newest: Job | undefined;
-    // Cameras record side by side, so the newest job may be the last of any recording.
-    for (let before = NO_LIMIT; ; ) {
-      const [key] = queue.getKeys({ start: [kind, before], end: [kind], reverse: true, limit: 1 });
+    const isOldestFirst = OLDEST_FIRST.has(kind);
+    const sign = isOldestFirst ? 1 : -1;
+    let next: Job | undefined;
+    // Cameras record side by side, so the job wanted may be at the end of any recording.
+    for (let edge = isOldestFirst ? 0 : NO_LIMIT; ; ) {
+      const end = isOldestFirst ? [kind, NO_LIMIT] : [kind];
+      const [key] = queue.getKeys({ start: [kind, edge], end, reverse: !isOldestFirst, limit: 1 });
       if (!key) break;
       const job = jobOf(key);
-      if (!newest || job.timeMs > newest.timeMs) newest = job;
-      before = key[1];
+      if (!next || sign * job.timeMs < sign * next.timeMs) next = job;
+      edge = isOldestFirst ? key[1] + 1 : key[1];
     }
-    if (newest) return newest;
+    if (next) return next;
   }
   return undefined;
 }

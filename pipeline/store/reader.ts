@@ -1,5 +1,8 @@
 import type { RgbImage } from "../../native/index.ts";
 import type { Sighted } from "../../operators/consolidate/facts.ts";
+import type { Shelves } from "../../operators/locate/shelf.ts";
+import type { MapInfo, SpatialKind } from "../../operators/locate/spatial-memory.ts";
+import type { Detection, Viewpoint } from "../../operators/locate/viewpoint.ts";
 import {
   type Context,
   JOB_KINDS,
@@ -31,10 +34,12 @@ import { eventKeyAt, eventsIn } from "./event-scan.ts";
 import { eventId, keyframeId, momentOf } from "./ids.ts";
 import { decodeJpeg } from "./jpeg.ts";
 import { logEntries } from "./log-scan.ts";
+import { mapInfoAt, shelvesAt, viewpointOf } from "./maps.ts";
 import { passageVector } from "./passage-blocks.ts";
 import { StreamStore } from "./stream-store.ts";
 import { StoredTextIndex } from "./text-index.ts";
-import { scanVectors, vectorsOf } from "./vector-scan.ts";
+import { scanVectors } from "./vector-scan.ts";
+import { unpackRows } from "../../operators/packed-rows.ts";
 
 /** Which models' outputs a store holds: for each role, a name for people and a fingerprint. */
 export type ModelStamps = Record<"vlm" | "imageText" | "text", { name: string; fingerprint: string }>;
@@ -79,6 +84,11 @@ export class StoreReader implements MemoryReader, FrameLog {
     const key = momentOf(id, "e");
     const row = this.tables.events.get(key);
     return row && eventOf(key, row, this.recording(key[0]), untilMs);
+  }
+
+  eventOfKeyframe(id: string, untilMs: number): MemoryEvent | undefined {
+    const key = eventKeyAt(this.tables, momentOf(id, "k"));
+    return key && this.event(eventId(key), untilMs);
   }
 
   neighbour(id: string, side: "before" | "after", untilMs: number): MemoryEvent | undefined {
@@ -194,7 +204,36 @@ export class StoreReader implements MemoryReader, FrameLog {
 
   pictureVectors(id: string): Float32Array[] | undefined {
     const row = this.tables.pictureVectors.get(momentOf(id, "k"));
-    return row && vectorsOf(row);
+    return row && unpackRows(row);
+  }
+
+  detections(id: string): Detection[] | undefined {
+    return this.tables.detections.get(momentOf(id, "k"));
+  }
+
+  viewpoint(id: string): Viewpoint | undefined {
+    const row = this.tables.viewpoints.get(momentOf(id, "k"));
+    return row && viewpointOf(row);
+  }
+
+  regionVectors(id: string): Float32Array[] | undefined {
+    const tiles = this.tables.tileVectors.get(momentOf(id, "k"));
+    return tiles && [...(this.pictureVectors(id) ?? []), ...unpackRows(tiles)];
+  }
+
+  mapInfo(untilMs: number, frame?: string): MapInfo | undefined {
+    return mapInfoAt(this.tables, this.wallClock(), untilMs, frame);
+  }
+
+  shelvesAt(map: MapInfo, untilMs: number, kinds: readonly SpatialKind[]): Promise<Shelves> {
+    return shelvesAt(this.tables, this.wallClock(), { map, untilMs, kinds }, (id, timeMs) => ({
+      keyframeId: id,
+      timeMs,
+      viewpoint: this.viewpoint(id) as Viewpoint,
+      detections: this.detections(id) ?? [],
+      looks: this.regionVectors(id) ?? [],
+      tokens: kinds.includes("latent") ? this.visualTokens(id) : undefined,
+    }));
   }
 
   frameCount(): number {

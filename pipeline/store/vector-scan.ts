@@ -1,7 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import { quantiseVector, searchVectors } from "../../native/index.ts";
-import { scaledRows } from "../../operators/maths.ts";
-import type { Moment, Tables, VectorRow } from "./database.ts";
+import type { Moment, Tables } from "./database.ts";
 
 export interface VectorHit {
   key: Moment;
@@ -11,16 +10,6 @@ export interface VectorHit {
 
 /** Bounds the RAM of a search, and how long it keeps frames waiting. */
 const BATCH_ROWS: number = 1024;
-
-export function vectorRow(vectors: readonly Float32Array[], eventUs: number): VectorRow {
-  const quantised = vectors.map(quantiseVector);
-  const int8 = Buffer.concat(quantised.map(({ values }) => Buffer.from(values)));
-  return { eventUs, scales: quantised.map(({ scale }) => scale), int8 };
-}
-
-export function vectorsOf({ int8, scales }: VectorRow): Float32Array[] {
-  return scaledRows(new Int8Array(int8), scales);
-}
 
 /** An exact search, straight from the store, so it needs no index in RAM and sees what another process writes. */
 export async function scanVectors(

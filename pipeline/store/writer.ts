@@ -1,4 +1,7 @@
 import type { Utterance } from "../../operators/hear/sound.ts";
+import { detectionText } from "../../operators/lines.ts";
+import type { Observation } from "../../operators/locate/spatial-memory.ts";
+import type { Detection } from "../../operators/locate/viewpoint.ts";
 import type {
   Binding,
   Clip,
@@ -15,6 +18,7 @@ import { ClipLog } from "./clip-log.ts";
 import {
   commit,
   type EventRow,
+  type LineRow,
   type Moment,
   makeStoreFolder,
   openTables,
@@ -32,9 +36,10 @@ import {
   addSpeech,
   type CaptionRecording,
 } from "./line-writes.ts";
+import { addObservation, viewpointRow } from "./maps.ts";
 import { nextJob, queueKeyOf } from "./queue.ts";
 import { type ModelStamps, StoreReader } from "./reader.ts";
-import { vectorRow } from "./vector-scan.ts";
+import { packRows } from "../../operators/packed-rows.ts";
 import { lockForWriting } from "./writer-lock.ts";
 
 /** Each method is one commit: all of it is stored, or none. */
@@ -91,17 +96,18 @@ export class StoreWriter extends StoreReader implements MemoryWriter {
 
   async updateEvent(recording: number, { startUs, endUs, keyframe, sealed }: EventUpdate): Promise<void> {
     const jpeg = keyframe && (await encodeJpeg(keyframe.image));
-    await this.commit(({ events, keyframes, arrivals, queue, deferred }) => {
+    await this.commit(({ events, keyframes, viewpoints, arrivals, queue, deferred }) => {
       const key: Moment = [recording, startUs];
       const stored = events.get(key);
       const row: EventRow = { keyframesUs: [], lines: [], passages: [], ...stored, endUs };
       if (keyframe && jpeg) {
-        const { timeUs, image, novelty } = keyframe;
+        const { timeUs, image, novelty, viewpoint } = keyframe;
         row.keyframesUs = [...row.keyframesUs, timeUs];
         keyframes.putSync([recording, timeUs], { width: image.width, height: image.height, jpeg });
         arrivals.putSync(this.frameCount(), { keyframe: [recording, timeUs], novelty });
-        queue.putSync(["index", recording, timeUs], true);
-        queue.putSync(["see", recording, timeUs], true);
+        if (viewpoint) viewpoints.putSync([recording, timeUs], viewpointRow(viewpoint));
+        for (const kind of ["index", "detect", "see", ...(viewpoint ? ["map" as const] : [])] as const)
+          queue.putSync([kind, recording, timeUs], true);
       }
       this.clipLog.track(recording, keyframe?.timeUs, endUs);
       events.putSync(key, row);
@@ -140,7 +146,7 @@ export class StoreWriter extends StoreReader implements MemoryWriter {
     return this.commit(({ pictureVectors, queue, meta }) => {
       const event = eventKeyAt(this.tables, key);
       if (!event) throw new Error(`keyframe ${id} has no event`);
-      pictureVectors.putSync(key, vectorRow(vectors, event[1]));
+      pictureVectors.putSync(key, { eventUs: event[1], ...packRows(vectors) });
       meta.putSync("encoder.imageText", this.models.imageText);
       queue.removeSync(["index", ...key]);
     });
@@ -155,11 +161,25 @@ export class StoreWriter extends StoreReader implements MemoryWriter {
     });
   }
 
-  saveDescription(id: string, text: string): Promise<void> {
+  saveDetections(id: string, found: readonly Detection[]): Promise<void> {
+    const key = momentOf(id, "k");
+    return this.commit(({ detections, queue }) => {
+      detections.putSync(key, [...found]);
+      queue.removeSync(["detect", ...key]);
+    });
+  }
+
+  saveObservation(observation: Observation): Promise<void> {
+    return this.commit((tables) => addObservation(tables, observation));
+  }
+
+  saveDescription(id: string, text: string, objects: readonly string[] = []): Promise<void> {
     const key = momentOf(id, "e");
     return this.commit((tables) => {
       const endUs = this.eventRow(id).keyframesUs.at(-1) ?? key[1];
-      addLines(tables, key, [{ kind: "description", startUs: key[1], endUs, speaker: null, text }]);
+      const described: LineRow = { kind: "description", startUs: key[1], endUs, speaker: null, text };
+      const detected: LineRow = { ...described, kind: "detection", text: detectionText(objects) };
+      addLines(tables, key, objects.length > 0 ? [described, detected] : [described]);
       tables.queue.removeSync(["describe", ...key]);
     });
   }

@@ -1,0 +1,110 @@
+/** The spatial memories' rows: one map for each world frame. */
+import { setImmediate } from "node:timers/promises";
+import { VIEWS } from "../../operators/describe/views.ts";
+import { openSpatialMemory } from "../../operators/locate/memories.ts";
+import { type Shelf, type Shelves, shelvesInRam } from "../../operators/locate/shelf.ts";
+import {
+  type MapInfo,
+  type Observation,
+  SPATIAL_KINDS,
+  type SpatialKind,
+} from "../../operators/locate/spatial-memory.ts";
+import type { Viewpoint } from "../../operators/locate/viewpoint.ts";
+import { bytesOf } from "./bytes.ts";
+import { type Moment, NO_LIMIT, type Tables, type ViewpointRow } from "./database.ts";
+import { keyframeId, momentOf } from "./ids.ts";
+import { packRows } from "../../operators/packed-rows.ts";
+
+const MAX_MAPS: number = 64;
+/** A map of the past is made again from at most this many views, the last before that moment. */
+const MAX_REPLAYED_VIEWS: number = 512;
+/** Above every key of a shelf. */
+const LAST_KEY: string = "\uffff";
+
+type WallClock = (moment: Moment) => number;
+
+export function viewpointRow({ frame, up, pose, lens, depth }: Viewpoint): ViewpointRow {
+  const packed = depth && { width: depth.width, height: depth.height, uint16Millimetres: bytesOf(depth.millimetres) };
+  return { frame, up, pose, ...(lens && { lens }), ...(packed && { depth: packed }) };
+}
+
+export function viewpointOf({ depth, ...row }: ViewpointRow): Viewpoint {
+  if (!depth) return row;
+  const { uint16Millimetres, ...size } = depth;
+  return { ...row, depth: { ...size, millimetres: new Uint16Array(new Uint8Array(uint16Millimetres).buffer) } };
+}
+
+function storedShelves({ shelves }: Tables, map: number): Shelves {
+  return <Row>(name: string): Shelf<Row> => {
+    const all = { start: [map, name, ""], end: [map, name, LAST_KEY] };
+    return {
+      get: (key: string): Row | undefined => shelves.get([map, name, key]) as Row | undefined,
+      set: (key: string, row: Row): unknown => shelves.putSync([map, name, key], row),
+      delete: (key: string): unknown => shelves.removeSync([map, name, key]),
+      keys: (): string[] => [...shelves.getKeys({ ...all })].map((key) => key[2]),
+      values: (): Row[] => [...shelves.getRange({ ...all })].map(({ value }) => value as Row),
+    };
+  };
+}
+
+/** Poses with another up direction cannot share a map, whatever their frame is called. */
+function numberOf({ maps }: Tables, { frame, up }: Pick<MapInfo, "frame" | "up">): number | undefined {
+  return [...maps.getRange()].find(({ value }) => value.frame === frame && value.up === up)?.key;
+}
+
+/** It runs inside a commit. */
+export function addObservation(tables: Tables, observation: Observation): void {
+  const { maps, mapViews, tileVectors, queue } = tables;
+  const { frame, up } = observation.viewpoint;
+  const map = numberOf(tables, { frame, up }) ?? maps.getKeysCount();
+  if (map >= MAX_MAPS)
+    throw new Error(`a store holds at most ${MAX_MAPS} maps, and ${JSON.stringify(frame)} would be one more`);
+  const key = momentOf(observation.keyframeId, "k");
+  const [last] = mapViews.getKeys({ start: [map, NO_LIMIT], end: [map, -1], reverse: true, limit: 1 });
+  mapViews.putSync([map, (last?.[1] ?? -1) + 1], key);
+  maps.putSync(map, { frame, up, newestMs: Math.max(observation.timeMs, maps.get(map)?.newestMs ?? -NO_LIMIT) });
+  tileVectors.putSync(key, packRows(observation.looks.slice(VIEWS.length)));
+  for (const kind of SPATIAL_KINDS) openSpatialMemory(kind, storedShelves(tables, map), up).add(observation);
+  queue.removeSync(["map", ...key]);
+}
+
+/** Last added first. */
+function* viewsUntil({ mapViews }: Tables, timeOf: WallClock, map: number, untilMs: number): Generator<Moment> {
+  for (const { value } of mapViews.getRange({ start: [map, NO_LIMIT], end: [map, -1], reverse: true }))
+    if (timeOf(value) <= untilMs) yield value;
+}
+
+export function mapInfoAt(
+  tables: Tables,
+  timeOf: WallClock,
+  untilMs: number,
+  frame: string | undefined,
+): MapInfo | undefined {
+  const known = [...tables.maps.getRange()].flatMap(({ key, value }): MapInfo[] => {
+    if (frame !== undefined && value.frame !== frame) return [];
+    if (value.newestMs <= untilMs) return [value];
+    const [last] = viewsUntil(tables, timeOf, key, untilMs);
+    return last ? [{ ...value, newestMs: timeOf(last) }] : [];
+  });
+  return known.sort((a, b) => b.newestMs - a.newestMs)[0];
+}
+
+/** The stored shelves hold what was learned later, so an earlier moment gets shelves of its own. */
+export async function shelvesAt(
+  tables: Tables,
+  timeOf: WallClock,
+  { map: info, untilMs, kinds }: { map: MapInfo; untilMs: number; kinds: readonly SpatialKind[] },
+  observationOf: (keyframeId: string, timeMs: number) => Observation,
+): Promise<Shelves> {
+  const map = numberOf(tables, info) as number;
+  if ((tables.maps.get(map) as MapInfo).newestMs <= untilMs) return storedShelves(tables, map);
+  const views: Moment[] = [];
+  for (const view of viewsUntil(tables, timeOf, map, untilMs)) if (views.push(view) === MAX_REPLAYED_VIEWS) break;
+  const shelves = shelvesInRam();
+  for (const view of views.reverse()) {
+    const observation = observationOf(keyframeId(view), timeOf(view));
+    for (const kind of kinds) openSpatialMemory(kind, shelves, info.up).add(observation);
+    await setImmediate();
+  }
+  return shelves;
+}
