@@ -18,6 +18,9 @@ export interface Question {
   validUntil: { file: string; atS: number } | null;
 }
 
+/** What an answer is marked against. */
+export type Key = Pick<Question, "answer" | "accept"> & { choices?: readonly string[] | undefined };
+
 export interface QuestionFile {
   name: string;
   labelled: string;
@@ -26,30 +29,41 @@ export interface QuestionFile {
   questions: Question[];
 }
 
-const MAX_FILE_BYTES: number = 16 * 1024 * 1024;
+export const MAX_QUESTION_FILE_BYTES: number = 16 * 1024 * 1024;
+
+/** What questions about footage and about walks share. */
+export const QUESTION_FIELDS = {
+  id: z.union([z.string(), z.number().transform(String)]),
+  dimension: z.string().default("other"),
+  question: z.string().trim().min(1).max(MAX_QUESTION_CHARS),
+  choices: z.array(z.string().trim().min(1).max(MAX_CHOICE_CHARS)).min(MIN_CHOICES).max(MAX_CHOICES),
+  answer: z.string().trim().nullable(),
+  accept: z
+    .array(z.string().trim().min(1))
+    .nullish()
+    .transform((words) => words ?? []),
+};
+
+export const CHOICE_FAULT: { path: string[]; error: string } = {
+  path: ["answer"],
+  error: "expected one of the choices, or null",
+};
+
+export function isAnswerAChoice({ answer, choices }: Key): boolean {
+  return answer === null || !choices || choices.includes(answer);
+}
 
 const seconds = z.number().nonnegative();
 const questionSchema: z.ZodType<Question> = z
   .object({
-    id: z.union([z.string(), z.number().transform(String)]),
-    dimension: z.string().default("other"),
-    question: z.string().trim().min(1).max(MAX_QUESTION_CHARS),
-    choices: z.array(z.string().trim().min(1).max(MAX_CHOICE_CHARS)).min(MIN_CHOICES).max(MAX_CHOICES),
-    answer: z.string().trim().nullable(),
-    accept: z
-      .array(z.string().trim().min(1))
-      .nullish()
-      .transform((words) => words ?? []),
+    ...QUESTION_FIELDS,
     evidence: z
       .array(z.object({ file: z.string(), startS: seconds, endS: seconds }))
       .nullish()
       .transform((spans) => spans ?? []),
     validUntil: z.object({ file: z.string(), atS: seconds }).nullable().default(null),
   })
-  .refine(({ answer, choices }) => answer === null || choices.includes(answer), {
-    path: ["answer"],
-    error: "expected one of the choices, or null",
-  });
+  .refine(isAnswerAChoice, CHOICE_FAULT);
 
 const fileSchema: z.ZodType<QuestionFile> = z
   .object({
@@ -73,7 +87,7 @@ const fileSchema: z.ZodType<QuestionFile> = z
   });
 
 export function readQuestionFile(path: string): QuestionFile {
-  return readJsonFile(path, fileSchema, MAX_FILE_BYTES);
+  return readJsonFile(path, fileSchema, MAX_QUESTION_FILE_BYTES);
 }
 
 /** Without a folder, looks beside the question file and then one folder up. */

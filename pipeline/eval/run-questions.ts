@@ -1,17 +1,28 @@
-/** Asks a file's questions of a memory of its stream. Only each question and its choices reach the product. */
+/** Asks a file's questions of a memory of its footage. Only each question and its choices reach the product. */
 import { from, lastValueFrom } from "rxjs";
 import { sum } from "../../operators/maths.ts";
 import type { KeyframeRef } from "../../operators/memory.ts";
 import { chooseInSteps } from "../../operators/recall/choose.ts";
 import type { MemoryName } from "../../operators/recall/verdict.ts";
 import { describingMs } from "../bench/yardstick.ts";
+import type { Walk } from "../poses/walk.ts";
 import { isoTime } from "../present.ts";
 import type { Verbs } from "../protocol/dispatch.ts";
+import type { Answer } from "../protocol/replies.ts";
 import { MAX_DEADLINE_MS } from "../protocol/requests.ts";
 import type { Runtime } from "../runtime.ts";
 import { clipsOf } from "./clips.ts";
 import type { Question, QuestionFile } from "./question-file.ts";
-import { evidenceRank, isRightChoice, isRightText, median, type Outcome } from "./scoring.ts";
+import {
+  evidenceRank,
+  isRightChoice,
+  isRightText,
+  median,
+  type Outcome,
+  placingOf,
+  rankHolding,
+} from "./scoring.ts";
+import { evidenceFramesOf, type WalkQuestion, type WalkQuestionFile } from "./sequential/walk-questions.ts";
 
 export interface AskSettings {
   memory: MemoryName | undefined;
@@ -19,48 +30,79 @@ export interface AskSettings {
   freeText: boolean;
 }
 
+export interface OpenedWalkFile extends WalkQuestionFile {
+  opened: Walk;
+}
+
+/** A question, with what differs between footage and a walk. */
+interface Case {
+  labelled: Question | WalkQuestion;
+  atMs?: number | undefined;
+  locate(answer: Answer): Pick<Outcome, "evidenceRank" | "position">;
+}
+
 const TIMED_KEYFRAMES: number = 5;
 
 export async function* askQuestions(
   runtime: Runtime,
   verbs: Verbs,
-  file: QuestionFile,
+  file: QuestionFile | OpenedWalkFile,
   settings: AskSettings,
 ): AsyncGenerator<Outcome> {
-  const clips = clipsOf(runtime.memory, file.stream);
-  const timesOf = (name: string, offsetS: number): number[] =>
-    clips.filter((_, place) => file.stream[place] === name).map(({ startMs }) => startMs + offsetS * 1000);
-  const askOne = async (labelled: Question): Promise<Outcome> => {
-    const { id, dimension, question, choices, validUntil } = labelled;
-    // A fact that stops being true is asked about at the last moment that it holds.
-    const [untilMs] = validUntil ? timesOf(validUntil.file, validUntil.atS) : [];
+  for (const { labelled, atMs, locate } of "walk" in file ? aboutWalk(file) : aboutFootage(runtime, file)) {
+    const { id, dimension, question, choices } = labelled;
     const request = {
       question,
       memory: settings.memory,
       deadlineMs: MAX_DEADLINE_MS,
-      at: untilMs === undefined ? undefined : isoTime(untilMs),
+      at: atMs === undefined ? undefined : isoTime(atMs),
     };
     const answer = await verbs.ask({ ...request, choices });
-    const blind = await lastValueFrom(from(chooseInSteps(runtime.models, [], question, choices)));
-    const free = settings.freeText ? await verbs.ask(request) : undefined;
-    const spans = labelled.evidence.flatMap(({ file: name, startS, endS }) =>
-      timesOf(name, startS).map((startMs) => ({ startMs, endMs: startMs + (endS - startS) * 1000 })),
-    );
-    return {
+    const blind =
+      choices && (await lastValueFrom(from(chooseInSteps(runtime.models, [], question, choices))));
+    const free = settings.freeText ? (choices ? await verbs.ask(request) : answer) : undefined;
+    yield {
       id,
       dimension,
       answerable: labelled.answer !== null,
       found: answer.found,
       answer: answer.answer,
-      right: isRightChoice(labelled, answer),
+      right: (choices ? isRightChoice : isRightText)(labelled, answer),
       confidence: answer.confidence,
-      blindRight: blind.answer === labelled.answer,
-      evidenceRank: evidenceRank(answer, spans),
+      blindRight: blind ? blind.answer === labelled.answer : null,
+      ...locate(answer),
       tookMs: answer.tookMs,
       free: free && { answer: free.answer, right: isRightText(labelled, free), tookMs: free.tookMs },
     };
-  };
-  for (const question of file.questions) yield await askOne(question);
+  }
+}
+
+function aboutFootage({ memory }: Runtime, { stream, questions }: QuestionFile): Case[] {
+  const clips = clipsOf(memory, stream);
+  const timesOf = (name: string, offsetS: number): number[] =>
+    clips.filter((_, place) => stream[place] === name).map(({ startMs }) => startMs + offsetS * 1000);
+  return questions.map((labelled): Case => {
+    const { validUntil, evidence } = labelled;
+    // A fact that stops being true is asked about at the last moment that it holds.
+    const [atMs] = validUntil ? timesOf(validUntil.file, validUntil.atS) : [];
+    const spans = evidence.flatMap(({ file, startS, endS }) =>
+      timesOf(file, startS).map((startMs) => ({ startMs, endMs: startMs + (endS - startS) * 1000 })),
+    );
+    return { labelled, atMs, locate: (answer) => ({ evidenceRank: evidenceRank(answer, spans) }) };
+  });
+}
+
+function aboutWalk({ opened, questions }: OpenedWalkFile): Case[] {
+  return questions.map((labelled): Case => {
+    const timesUs = evidenceFramesOf(labelled, opened).map(({ timeUs }) => timeUs);
+    return {
+      labelled,
+      locate: (answer) => ({
+        evidenceRank: rankHolding(answer, timesUs),
+        position: placingOf(labelled, answer),
+      }),
+    };
+  });
 }
 
 export async function timeDescribing({ memory, models }: Runtime): Promise<number | null> {

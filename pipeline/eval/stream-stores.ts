@@ -1,12 +1,13 @@
-/** A folder of stores, one for each stream, that the evaluations share. */
-import { existsSync } from "node:fs";
+/** A folder of stores, one for each stream or posed folder, that the evaluations share. */
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { rm, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import type { Logger } from "pino";
 import { fingerprintOf } from "../../models/cache.ts";
 import type { Config } from "../config/schema.ts";
 import { modelStamps } from "../inference/manifests.ts";
 import { type ModelSetUp, planModels } from "../inference/prepare.ts";
+import { isFolder } from "../poses/walk.ts";
 import { Runtime } from "../runtime.ts";
 import { StoreReader } from "../store/reader.ts";
 import { hasWriter } from "../store/writer-lock.ts";
@@ -40,7 +41,10 @@ export class StreamStores {
     const language = speech.enabled ? speech.language : null;
     const models = writers.map(({ manifest, precision }) => [fingerprintOf(manifest), precision]);
     const wording = [language, text, describer.url, describer.model, events.wearer];
-    return digestOf([videos.map(videoDigest), models, capture.maxFps, capture.maxEdgePx, reflex, wording]);
+    const footage = videos.map((path) =>
+      isFolder(path) ? [folderDigest(path), this.config.poses] : videoDigest(path),
+    );
+    return digestOf([footage, models, capture.maxFps, capture.maxEdgePx, reflex, wording]);
   }
 
   /** Ingests the videos unless that has been done, in which case `ingestS` is null. */
@@ -80,4 +84,16 @@ export class StreamStores {
   private folderOf(videos: readonly string[]): string {
     return join(this.config.store, this.keyOf(videos));
   }
+}
+
+/** Poses and intrinsics are in small text files, and count whole. The many images count by their sizes. */
+function folderDigest(folder: string): string {
+  const names = readdirSync(folder, { recursive: true, encoding: "utf8" }).sort();
+  const marks = names.map((name) => {
+    const path = join(folder, name);
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (!stats?.isFile()) return null;
+    return /\.txt$/i.test(name) ? digestOf(readFileSync(path, "latin1")) : stats.size;
+  });
+  return digestOf([basename(folder), names, marks]);
 }

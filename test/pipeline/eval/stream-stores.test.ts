@@ -81,6 +81,19 @@ test("the key follows the footage and the settings that shape a store, and nothi
   expect(new Set([key, ...others]).size).toBe(6);
 });
 
+test("a posed folder's key follows its poses and their settings", async () => {
+  const { plan } = setUp();
+  const walk = tempFolder();
+  const keyWith = async (poses: string, settings = {}) => {
+    writeFileSync(join(walk, "poses.txt"), poses);
+    return (await plan(settings)).keyOf([walk]);
+  };
+  const key = await keyWith("1 0 0");
+  expect(await keyWith("1 0 0")).toBe(key);
+  expect(await keyWith("0 1 0")).not.toBe(key);
+  expect(await keyWith("1 0 0", { poses: { up: "x" } })).not.toBe(key);
+});
+
 test("clips are found from a store's events, and other footage is refused", () => {
   const event = (file: string, startUs: number, startMs: number, endMs: number) => ({
     source: { file, startUs },
