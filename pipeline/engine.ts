@@ -191,6 +191,7 @@ export class Engine implements Verbs {
           speech: config.speech,
           stop: this.stopping.signal,
           onFault: (error) => this.noteFault(error),
+          onWarning: (message) => this.options.log.warn(message),
         }) ?? [],
       questions: this.questions,
       stopped,

@@ -1,6 +1,7 @@
 import type { Observable } from "rxjs";
 import type { Frame } from "../../operators/frame.ts";
 import type { SoundChunk } from "../../operators/hear/sound.ts";
+import type { PoseSource } from "../../operators/locate/viewpoint.ts";
 import type { Capture, CaptureOptions } from "../capture/capture.ts";
 import type { Piece } from "../capture/protocol.ts";
 import type { Config } from "../config/schema.ts";
@@ -13,6 +14,7 @@ export interface Recording {
   row(): RecordingRow;
   /** Known once the frames have ended; 0 if the source did not say. */
   endUs(): number;
+  poses?: PoseSource | undefined;
 }
 
 /** Sound is a recording of its own, with the same row and clock as the frames that it came with. */
@@ -43,6 +45,8 @@ export interface CameraContext {
   stop: AbortSignal;
   /** A fault that the camera carries on after. */
   onFault(error: unknown): void;
+  /** Something that the user should know, but that fails nothing. */
+  onWarning(message: string): void;
 }
 
 export function captureOptionsOf({ settings, stop }: CameraContext, originUs?: number): CaptureOptions {

@@ -5,6 +5,7 @@ import type { Frame } from "../../operators/frame.ts";
 import { durationUsOf, type SoundChunk } from "../../operators/hear/sound.ts";
 import { captureFrames, captureSound } from "../capture/capture.ts";
 import { AbsentError } from "../capture/faults.ts";
+import type { Walk } from "../poses/walk.ts";
 import {
   type Camera,
   type CameraContext,
@@ -13,6 +14,10 @@ import {
   type Recording,
   type Track,
 } from "./camera.ts";
+import { framesOfWalk, posesOfWalk } from "./walks.ts";
+
+/** The path of a video or sound file, or a posed folder. */
+export type Playable = string | Walk;
 
 /** Encoders leave sound a little longer than its picture. That must not move the files that follow. */
 const SOUND_OVERHANG_US: number = 1_000_000;
@@ -23,7 +28,7 @@ const SOUND_OVERHANG_US: number = 1_000_000;
  */
 export function fileCamera(
   name: string,
-  paths: readonly string[],
+  playables: readonly Playable[],
   timing: { startMs: number; realTime: boolean },
   context: CameraContext,
 ): Camera {
@@ -33,17 +38,23 @@ export function fileCamera(
   ): Observable<Output> => {
     const beganAtMs = performance.now();
     let offsetUs = 0;
-    const play = (path: string): Observable<Output> => {
+    const play = (playable: Playable): Observable<Output> => {
+      const isFile = typeof playable === "string";
       const row = {
         camera: name,
         startMs: timing.startMs + Math.round(offsetUs / 1000),
-        file: basename(path),
+        file: isFile ? basename(playable) : playable.name,
       };
-      const file = new PlayingFile(path, timing.realTime ? beganAtMs + offsetUs / 1000 : undefined, context);
+      const file = new PlayingFile(
+        playable,
+        timing.realTime ? beganAtMs + offsetUs / 1000 : undefined,
+        context,
+      );
       const watched = watch({
         frames: (room) => from(file.frames(room)),
         row: () => row,
         endUs: () => file.videoEndUs,
+        poses: isFile ? undefined : posesOfWalk(playable),
       });
       const heard = defer(() =>
         context.speech.enabled && !context.stop.aborted
@@ -56,7 +67,7 @@ export function fileCamera(
       });
       return concat(timing.realTime ? merge(watched, heard) : concat(watched, heard), moveOn);
     };
-    return from(paths).pipe(concatMap((path) => (context.stop.aborted ? EMPTY : play(path))));
+    return from(playables).pipe(concatMap((playable) => (context.stop.aborted ? EMPTY : play(playable))));
   };
 }
 
@@ -64,20 +75,25 @@ class PlayingFile {
   videoEndUs: number = 0;
   private soundEndUs: number = 0;
   private readonly absences: AbsentError[] = [];
-  private readonly source: { kind: "file"; path: string };
+  /** A folder's warnings so far, which the command gave when it opened the folder. */
+  private readonly told: readonly string[];
 
   /** `dueAtMs` is when a file in real time starts, by `performance.now`. */
   constructor(
-    path: string,
+    private readonly playable: Playable,
     private readonly dueAtMs: number | undefined,
     private readonly context: CameraContext,
   ) {
-    this.source = { kind: "file", path };
+    this.told = typeof playable === "string" ? [] : playable.warnings;
   }
 
   async *frames(room: () => Promise<void>): AsyncGenerator<Frame> {
+    const { playable, context } = this;
     try {
-      const capture = captureFrames(this.source, captureOptionsOf(this.context));
+      const capture =
+        typeof playable === "string"
+          ? captureFrames({ kind: "file", path: playable }, captureOptionsOf(context))
+          : framesOfWalk(playable, context);
       this.videoEndUs = yield* paced(capture, async ({ timeUs }) => {
         await (this.waitFor(timeUs) ?? room());
         this.videoEndUs = timeUs;
@@ -90,8 +106,10 @@ class PlayingFile {
   }
 
   async *sound(room: () => Promise<void>): AsyncGenerator<SoundChunk> {
+    if (typeof this.playable !== "string") return;
+    const source = { kind: "file", path: this.playable } as const;
     try {
-      yield* paced(captureSound(this.source, captureOptionsOf(this.context)), async ({ timeUs, samples }) => {
+      yield* paced(captureSound(source, captureOptionsOf(this.context)), async ({ timeUs, samples }) => {
         const endUs = timeUs + durationUsOf(samples.length);
         await this.waitFor(endUs);
         await room();
@@ -104,7 +122,9 @@ class PlayingFile {
 
   /** Returns how long the file took, in µs. */
   finish(): number {
-    const { videoEndUs, soundEndUs, absences, context } = this;
+    const { videoEndUs, soundEndUs, absences, playable, context } = this;
+    if (typeof playable !== "string")
+      for (const warning of playable.warnings) if (!this.told.includes(warning)) context.onWarning(warning);
     if (absences.length === (context.speech.enabled ? 2 : 1)) context.onFault(absences[0]);
     return videoEndUs === 0 || soundEndUs > videoEndUs + SOUND_OVERHANG_US ? soundEndUs : videoEndUs;
   }

@@ -31,7 +31,13 @@ const CONFIG_FLAGS = {
     "stream.budgetTokens",
     "the most tokens that the stream's cache holds",
   ],
+  up: ["--up <axis>", "poses.up", "the world's up direction: z, y, x, -z, -y or -x"],
+  axes: ["--axes <name>", "poses.axes", "the posed camera's axes: optical, body (ROS) or opengl (ARKit)"],
+  depthScale: ["--depth-scale <units>", "poses.depthScale", "depth image units in a metre, such as 1000"],
+  frame: ["--frame <name>", "poses.frame", "the name of the world that the poses are in (default: map)"],
 } as const;
+
+export const POSE_FLAGS = ["up", "axes", "depthScale", "frame"] as const;
 
 export function addCommonOptions(command: Command, flags: readonly (keyof typeof CONFIG_FLAGS)[]): Command {
   command.option("--config <file>", "a YAML or JSON config file (default: ./lookback.yaml, if there is one)");

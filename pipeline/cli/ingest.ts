@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { tap } from "rxjs";
 import { sum } from "../../operators/maths.ts";
-import { fileCamera } from "../cameras.ts";
+import { fileCamera, type Playable } from "../cameras.ts";
 import { probeFile } from "../capture/capture.ts";
 import { describeSource, parseSource } from "../capture/source.ts";
 import type { Engine } from "../engine.ts";
@@ -9,7 +9,8 @@ import { InputError, messageOf } from "../errors.ts";
 import { ProgressBar } from "../progress-bar.ts";
 import { timeSchema } from "../protocol/requests.ts";
 import { Runtime } from "../runtime.ts";
-import { addCommonOptions, type Context, contextOf } from "./context.ts";
+import { addCommonOptions, type Context, contextOf, POSE_FLAGS } from "./context.ts";
+import { openFolders } from "./folders.ts";
 import { printJson, printLine } from "./output.ts";
 import { interruptAtOnce, stopRequested } from "./signals.ts";
 
@@ -18,18 +19,21 @@ const PROGRESS_EVERY_MS: number = 500;
 export function addIngestCommand(program: Command): void {
   const command = program
     .command("ingest")
-    .description("remember video and sound files back to back, as fast as possible")
+    .description("remember video files, sound files and posed folders back to back, as fast as possible")
     .argument("<file...>")
     .option(
       "--start <iso>",
       "the time at which the first file starts (default: now, or the end of the memory if that is later)",
     );
-  addCommonOptions(command, ["provider", "precision", "policy", "budgetTokens"]).action(
+  addCommonOptions(command, ["provider", "precision", "policy", "budgetTokens", ...POSE_FLAGS]).action(
     async (names: string[], { start }: { start?: string }) => {
       const context = contextOf(command);
       const startMs = startMsOf(start);
-      const paths = await checkedFiles(names, { soundIsEnough: context.config.speech.enabled });
-      await ingest(context, paths, startMs);
+      const walks = await openFolders(names, context);
+      const files = names.filter((name) => !walks.has(name));
+      const paths = await checkedFiles(files, { soundIsEnough: context.config.speech.enabled });
+      const playables = names.map((name) => walks.get(name) ?? (paths.shift() as string));
+      await ingest(context, playables, startMs);
     },
   );
 }
@@ -56,7 +60,7 @@ export async function checkedFiles(
 
 async function ingest(
   { config, log, json }: Context,
-  paths: readonly string[],
+  playables: readonly Playable[],
   startMs: number | undefined,
 ): Promise<void> {
   await using runtime = await Runtime.open(config, log, "write");
@@ -66,11 +70,11 @@ async function ingest(
   const memoryEndMs = Math.ceil(memory.endMs());
   let utterances = 0;
   const { frames } = await (
-    await rememberFiles(runtime, paths, startMs ?? Math.max(Date.now(), memoryEndMs), () => utterances++)
+    await rememberFiles(runtime, playables, startMs ?? Math.max(Date.now(), memoryEndMs), () => utterances++)
   ).status();
   const after = memory.totals();
   const summary = {
-    files: paths.length,
+    files: playables.length,
     events: after.events - before.events,
     keyframes: after.keyframes - before.keyframes,
     utterances,
@@ -87,13 +91,13 @@ async function ingest(
 /** Resolves when all deliberate work is done. After a fault it does all that it can, and then throws. */
 export async function rememberFiles(
   runtime: Runtime,
-  paths: readonly string[],
+  playables: readonly Playable[],
   startMs: number,
   onUtterance: () => void = () => {},
 ): Promise<Engine> {
   const engine = runtime.startEngine({
     cameras: (context) => {
-      const files = fileCamera("cam0", paths, { startMs, realTime: false }, context);
+      const files = fileCamera("cam0", playables, { startMs, realTime: false }, context);
       return [(watch, listen) => files(watch, (track) => listen(track).pipe(tap(onUtterance)))];
     },
   });

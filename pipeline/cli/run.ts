@@ -22,11 +22,16 @@ import { startEmbeddedBroker } from "../mqtt/broker.ts";
 import { brokerAddressOf, type MqttOptions } from "../mqtt/options.ts";
 import { serveMqtt } from "../mqtt/server.ts";
 import { topicsOf } from "../mqtt/topics.ts";
+import type { Walk } from "../poses/walk.ts";
 import { Runtime } from "../runtime.ts";
 import { storeExists } from "../store/database.ts";
-import { addCommonOptions, type Context, contextOf, mqttOptionsOf } from "./context.ts";
+import { addCommonOptions, type Context, contextOf, mqttOptionsOf, POSE_FLAGS } from "./context.ts";
+import { openFolders } from "./folders.ts";
 import { eventLine, printJson, printLine } from "./output.ts";
 import { stopRequested } from "./signals.ts";
+
+/** A posed folder counts as a file. */
+type Watched = Source & { walk?: Walk };
 
 const STATS_EVERY_MS: number = 10_000;
 const MAX_LIVE_SOURCES: number = 16;
@@ -37,7 +42,7 @@ export function addRunCommand(program: Command): void {
     .description("watch in real time, and answer over MQTT until stopped")
     .argument(
       "[source...]",
-      "a file, /dev/videoN, csi://N, rtsp://… or gst:PIPELINE (default: the first camera)",
+      "a file, a posed folder, /dev/videoN, csi://N, rtsp://… or gst:PIPELINE (default: the first camera)",
     )
     .option("--no-source", "watch nothing: serve an existing store, or only listen to a microphone");
   addCommonOptions(command, [
@@ -49,6 +54,7 @@ export function addRunCommand(program: Command): void {
     "precision",
     "policy",
     "budgetTokens",
+    ...POSE_FLAGS,
   ]).action(async (names: string[], options: { source: boolean }) => {
     const context = contextOf(command);
     const microphone = chooseMicrophone(context);
@@ -67,15 +73,20 @@ async function chooseSources(
   names: readonly string[],
   wanted: boolean,
   microphone: Microphone | undefined,
-  { config }: Context,
-): Promise<Source[]> {
+  context: Context,
+): Promise<Watched[]> {
+  const { config } = context;
   if (!wanted) {
     if (names.length > 0) throw new InputError("--no-source cannot be used with a source");
     if (!microphone && !storeExists(config.store))
       throw new InputError(`--no-source: there is no memory in ${config.store} to serve`);
     return [];
   }
-  const sources = (names.length > 0 ? names : config.sources).map(parseSource);
+  const chosen = names.length > 0 ? names : config.sources;
+  const walks = await openFolders(chosen, context);
+  const sources = chosen.map(
+    (path): Watched => (walks.has(path) ? { kind: "file", path, walk: walks.get(path) } : parseSource(path)),
+  );
   if (sources.length === 0) {
     const camera = firstCamera();
     if (!camera && microphone) throw new InputError("no camera was found. To only listen, add --no-source");
@@ -87,26 +98,27 @@ async function chooseSources(
     throw new InputError(`at most ${MAX_LIVE_SOURCES} live sources can be watched at once`);
   }
   for (const source of sources)
-    if (source.kind === "file") await probeFile(source.path, { soundIsEnough: config.speech.enabled });
+    if (source.kind === "file" && !source.walk)
+      await probeFile(source.path, { soundIsEnough: config.speech.enabled });
   return sources;
 }
 
 /** All the files are one camera, in the place of the first; each live source is another. */
-function camerasOf(sources: readonly Source[], context: CameraContext): Camera[] {
-  const paths = sources.flatMap((source) => (source.kind === "file" ? [source.path] : []));
+function camerasOf(sources: readonly Watched[], context: CameraContext): Camera[] {
+  const playables = sources.flatMap((source) => (source.kind === "file" ? [source.walk ?? source.path] : []));
   const firstFile = sources.find((source) => source.kind === "file");
   return sources
     .filter((source) => source.kind !== "file" || source === firstFile)
     .map((source, place) =>
       source.kind === "file"
-        ? fileCamera(`cam${place}`, paths, { startMs: Date.now(), realTime: true }, context)
+        ? fileCamera(`cam${place}`, playables, { startMs: Date.now(), realTime: true }, context)
         : liveCamera(`cam${place}`, source, context),
     );
 }
 
 async function run(
   context: Context,
-  sources: readonly Source[],
+  sources: readonly Watched[],
   microphone: Microphone | undefined,
 ): Promise<void> {
   const { config, log, json } = context;

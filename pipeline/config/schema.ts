@@ -8,6 +8,7 @@ import { PROVIDERS } from "../inference/providers.ts";
 import { baseTopicSchema, topicNameSchema } from "../mqtt/topics.ts";
 import { MAX_DEADLINE_MS } from "../protocol/requests.ts";
 import { endpointSchema } from "./endpoint-schema.ts";
+import { poseSchema } from "./pose-schema.ts";
 import { isSection, type Section } from "./settings-file.ts";
 
 export const MAX_SOURCES: number = 10_000;
@@ -75,6 +76,7 @@ export const configSchema = z.strictObject({
       stallTimeoutS: z.number().min(0.1).max(3600).default(10),
     })
     .prefault({}),
+  poses: poseSchema,
   reflex: z
     .strictObject({
       sampleFps: z.number().min(0.01).max(60).default(2),

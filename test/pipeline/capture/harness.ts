@@ -65,6 +65,7 @@ export function play(
     speech: { enabled: true, live: false, ...speech },
     stop: stopping.signal,
     onFault: (error) => seen.faults.push(error as Error),
+    onWarning: () => {},
   });
   const watch = (recording: Recording) =>
     recording

@@ -1,0 +1,92 @@
+/** The layout of the TUM RGB-D benchmark (Sturm et al., 2012): three lists, each with its own stamps. */
+import { existsSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
+import { isFlaw, poseOfQuaternion } from "../../operators/locate/conventions.ts";
+import {
+  isUnbroken,
+  MAX_DEPTH_GAP_US,
+  MAX_POSE_GAP_US,
+  nearest,
+  poseAtTime,
+  SAME_MOMENT_US,
+  type Stamped,
+  type StampedPose,
+} from "../../operators/locate/trajectory.ts";
+import { InputError } from "../errors.ts";
+import { type ListedFrame, type Listing, MAX_FRAMES } from "./listing.ts";
+import { numbersOf, type Row, readRows } from "./tables.ts";
+import { Tally } from "./tally.ts";
+
+type StampedRow = Row & Stamped;
+
+const UNMATCHED: string = `groundtruth.txt has no poses around that time within ${MAX_POSE_GAP_US / 1000} ms of each other, or they jump`;
+/** In the year 2255. A larger stamp is not in seconds. */
+const MAX_STAMP_S: number = 9e9;
+
+export function listTum(folder: string): Listing {
+  const skipped = new Tally();
+  const pictures = readStamped(join(folder, "rgb.txt"), skipped);
+  if (pictures.length > MAX_FRAMES)
+    throw new InputError(`${folder}: has over ${MAX_FRAMES} frames; split it`);
+  const depths = existsSync(join(folder, "depth.txt")) ? readStamped(join(folder, "depth.txt"), skipped) : [];
+  const poses = readPoses(join(folder, "groundtruth.txt"), skipped);
+  const pathOf = ({ cells }: Row): string => resolve(folder, cells.slice(1).join(" ").replaceAll("\\", "/"));
+
+  const depthAt = (timeUs: number): ListedFrame["depth"] => {
+    const row = nearest(depths, timeUs, MAX_DEPTH_GAP_US);
+    if (!row) return undefined;
+    if (Math.abs(row.timeUs - timeUs) <= 1) return { path: pathOf(row) };
+    const given = isUnbroken(poses, row.timeUs, timeUs) ? poseAtTime(poses, row.timeUs)?.pose : undefined;
+    return given || Math.abs(row.timeUs - timeUs) <= SAME_MOMENT_US
+      ? { path: pathOf(row), given }
+      : undefined;
+  };
+  const frames = pictures.map((row) => ({
+    picture: pathOf(row),
+    timeUs: row.timeUs - (pictures[0] as Stamped).timeUs,
+    given: poseAtTime(poses, row.timeUs)?.pose ?? { flaw: UNMATCHED },
+    depth: depthAt(row.timeUs),
+  }));
+  if (depths.length > 0 && frames.length > 0 && !frames.some(({ depth }) => depth))
+    throw new InputError(`${folder}: no stamp in depth.txt is near one in rgb.txt`);
+  return {
+    frames,
+    up: "z",
+    unitsPerM: 5000,
+    intrinsicsFiles: [join(folder, "K.txt")],
+    usual: {
+      name: "TUM",
+      picture: { fx: 525, fy: 525, cx: 319.5, cy: 239.5, size: { width: 640, height: 480 } },
+    },
+    warnings: skipped.summary((count) => `lines left out of its lists: ${count}`),
+  };
+}
+
+function readPoses(path: string, skipped: Tally): StampedPose[] {
+  const flaws = new Tally();
+  const poses = readStamped(path, skipped).flatMap(({ timeUs, cells, line }) => {
+    const pose = poseOfQuaternion(numbersOf(cells.slice(1)));
+    if (!isFlaw(pose)) return [{ timeUs, pose }];
+    for (const tally of [flaws, skipped]) tally.add(`${basename(path)} line ${line}`, pose.flaw);
+    return [];
+  });
+  if (poses.length > 0) return poses;
+  const expected = `${path}: has no valid line of "timestamp tx ty tz qx qy qz qw"`;
+  throw new InputError(flaws.summary(() => expected)[0] ?? expected);
+}
+
+/** Sorted, and with each stamp once. */
+function readStamped(path: string, skipped: Tally): StampedRow[] {
+  const rows = new Map<number, StampedRow>();
+  for (const row of readRows(path)) {
+    const stampS = numbersOf(row.cells)[0] as number;
+    if (stampS > MAX_STAMP_S)
+      throw new InputError(`${path}: line ${row.line}: the stamp ${row.cells[0]} is not in seconds`);
+    const timeUs = Math.round(stampS * 1e6);
+    const where = `${basename(path)} line ${row.line}`;
+    if (!Number.isFinite(timeUs) || row.cells.length < 2) skipped.add(where, "expected a stamp and a value");
+    else if (rows.has(timeUs)) skipped.add(where, "the stamp is repeated");
+    else rows.set(timeUs, { ...row, timeUs });
+  }
+  return [...rows.values()].sort((a, b) => a.timeUs - b.timeUs);
+}
