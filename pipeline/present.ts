@@ -46,16 +46,20 @@ export function evidenceOf(event: MemoryEvent): Evidence {
   };
 }
 
-/** To a thousandth: a millimetre, or about a pixel. */
+/** A millimetre, or about a pixel of a picture. */
+export function thousandths(value: number): number {
+  return Math.round(value * 1000) / 1000;
+}
+
 export function rounded<Values extends readonly number[]>(values: Values): Values {
-  return values.map((value) => Math.round(value * 1000) / 1000) as readonly number[] as Values;
+  return values.map(thousandths) as readonly number[] as Values;
 }
 
 function locationOf({ frame, seenFrom, keyframeId, box, radiusM, standAtM, goneMs }: Spot): Location {
   return {
     frame,
     positionOf: radiusM === null ? "camera" : "object",
-    radiusM: radiusM && rounded([radiusM] as const)[0],
+    radiusM: radiusM && thousandths(radiusM),
     standAtM: standAtM ? rounded(standAtM) : null,
     seenFrom: { positionM: rounded(seenFrom.positionM), orientation: seenFrom.orientation },
     snapshot: { keyframe: keyframeId, box: rounded(box) },

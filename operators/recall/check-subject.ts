@@ -1,6 +1,7 @@
 /** Decides "not seen". Retrieval always has a best match, and a model that is asked "where?" always names a place. */
 import { pictureOf } from "../describe/pictures.ts";
 import { sigmoid } from "../maths.ts";
+import type { LanguageModel, PromptPicture } from "../models.ts";
 import { type Bounds, POINTS_PER_PICTURE_COSINE } from "./retrieve.ts";
 import type { AnswerContext } from "./witness.ts";
 
@@ -12,6 +13,15 @@ export const MIN_PRESENCE: number = 0.25;
 const SURE_POINTS: number = 7.5;
 const MAX_CHECKED_KEYFRAMES: number = 2;
 
+/** The model's log-odds that a thing is in a picture. */
+export async function yesLogit(model: LanguageModel, picture: PromptPicture, subject: string): Promise<number> {
+  const [yes, no] = await model.score(
+    { parts: [picture, `Is there a ${subject} in the image?\nAnswer yes or no.`] },
+    ["Yes", "No"],
+  );
+  return (yes?.[0] as number) - (no?.[0] as number);
+}
+
 /** The probability that a thing was ever in a keyframe. */
 export async function presenceInPictures(
   context: AnswerContext,
@@ -22,18 +32,14 @@ export async function presenceInPictures(
   const query = await models.embedPhrase(`a photo of ${subject}`);
   const matches = await memory.searchPictures(query, MAX_CHECKED_KEYFRAMES, toMs, fromMs);
   const points = POINTS_PER_PICTURE_COSINE * (matches[0]?.score ?? Number.NEGATIVE_INFINITY);
-  const presenceAt = (yesLogit: number): number =>
-    sigmoid(ODDS.base + ODDS.perPoint * points + ODDS.perYesLogit * yesLogit);
+  const presenceAt = (yes: number): number =>
+    sigmoid(ODDS.base + ODDS.perPoint * points + ODDS.perYesLogit * yes);
   if (points >= SURE_POINTS) return presenceAt(0);
 
   let presence = 0;
   for (const { keyframeId } of matches) {
     const picture = await pictureOf(context, keyframeId, "question");
-    const [yes, no] = await models.score(
-      { parts: [picture, `Is there a ${subject} in the image?\nAnswer yes or no.`] },
-      ["Yes", "No"],
-    );
-    presence = Math.max(presence, presenceAt((yes?.[0] as number) - (no?.[0] as number)));
+    presence = Math.max(presence, presenceAt(await yesLogit(models, picture, subject)));
     if (presence >= MIN_PRESENCE) break;
   }
   return presence;

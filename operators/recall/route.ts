@@ -1,9 +1,11 @@
-/** Finds a question's evidence in sight and in told text, and decides which of them it should be answered from. */
+/** Finds a question's evidence in sight, in the map and in told text, and decides which of them it should be answered from. */
+import { MIN_MAP_PRESENCE } from "../locate/presence.ts";
 import { MIN_PRESENCE } from "./check-subject.ts";
 import { keywordsOf } from "./keywords.ts";
 import { MIN_TOLD_PRESENCE } from "./told-presence.ts";
 import { anchoredAt, type Plan, understand } from "./understand.ts";
 import type { AnswerContext, Witness } from "./witness.ts";
+import { isAboutAPlace, witnessMap } from "./witness-map.ts";
 import { searchSight, witnessSight } from "./witness-sight.ts";
 import { type ToldWitness, witnessTold } from "./witness-told.ts";
 
@@ -16,6 +18,7 @@ export interface Route {
 }
 
 const SURE_OF_SIGHT: number = 0.85;
+const MAX_RECALLED_KEYFRAMES: number = 8;
 const SURE_OF_ANCHOR: number = 0.9;
 
 const ABOUT_WORDS: ReadonlySet<string> = new Set(["speaker", "words", "promise"]);
@@ -41,17 +44,40 @@ async function routeOnce(context: AnswerContext, whole: Plan): Promise<Route> {
 }
 
 async function routeWithin(context: AnswerContext, plan: Plan): Promise<Route> {
-  const told = plan.memory === "stream" ? undefined : await witnessTold(context, plan);
+  const told = readsTold(plan) ? await witnessTold(context, plan) : undefined;
   // Shown pictures, the model would make up who spoke and what was promised.
-  const isHeardOnly =
-    plan.memory !== "stream" && (plan.intent.asks === "speaker" || /\bpromis/i.test(plan.question));
-  const sight = isHeardOnly ? undefined : await witnessSight(context, plan, await searchSight(context, plan));
+  const isHeardOnly = readsTold(plan) && (plan.intent.asks === "speaker" || /\bpromis/i.test(plan.question));
+  const sight = isHeardOnly ? undefined : await witnessSeen(context, plan);
   const ordered = told && sight && !toldLeads(plan, told, sight) ? [sight, told] : [told, sight];
-  const leastOf = (witness: Witness): number => (witness === told ? MIN_TOLD_PRESENCE : MIN_PRESENCE);
   const witnesses = ordered.flatMap((witness) =>
-    witness && witness.presence >= leastOf(witness) ? [witness] : [],
+    witness && (witness === told ? told.presence >= MIN_TOLD_PRESENCE : hasSeen(witness)) ? [witness] : [],
   );
   return { plan, sight, told, witnesses };
+}
+
+function readsTold({ memory }: Plan): boolean {
+  return memory !== "stream" && memory !== "spatial";
+}
+
+function hasSeen({ presence, spot }: Witness): boolean {
+  return presence >= (spot ? MIN_MAP_PRESENCE : MIN_PRESENCE);
+}
+
+/** From the map, or from keyframes in time. Of a keyframe that it has, the map knows more. */
+async function witnessSeen(context: AnswerContext, plan: Plan): Promise<Witness | undefined> {
+  if (plan.memory === "spatial") return witnessMap(context, plan);
+  const found = await searchSight(context, plan);
+  const mapped =
+    plan.memory === "fused" && isAboutAPlace(plan)
+      ? await witnessMap(context, plan, found.ranked.slice(0, MAX_RECALLED_KEYFRAMES))
+      : undefined;
+  const bestId = found.selected[0]?.keyframe.id ?? "";
+  const isMapped = context.memory.regionVectors(bestId) && context.memory.viewpoint(bestId)?.frame === mapped?.spot?.frame;
+  if (mapped && isMapped) return mapped;
+  const sight = await witnessSight(context, plan, found);
+  if (!mapped || !hasSeen(mapped)) return sight;
+  const isSeenSince = sight && sight.presence >= SURE_OF_SIGHT && (sight.lastSeenMs ?? 0) > (mapped.lastSeenMs ?? 0);
+  return isSeenSince ? sight : mapped;
 }
 
 /** Where both have something, words win: a small model misreads pictures more often than people misspeak. */
@@ -69,7 +95,7 @@ async function anchored(
   plan: Plan,
 ): Promise<{ plan: Plan; isTold: boolean } | undefined> {
   const { anchor } = plan.intent;
-  if (!anchor || plan.memory === "stream") return undefined;
+  if (!anchor || !readsTold(plan)) return undefined;
   const clause = understand({ ...plan, question: anchor.clause, choices: undefined });
   const order = clause.intent.order === "first" ? "first" : "latest";
   const sought: Plan = {

@@ -34,15 +34,16 @@ export class StreamStores {
   /** Covers all that decides what a store holds. */
   keyOf(videos: readonly string[]): string {
     const { plans } = this.setUp;
-    const { capture, reflex, speech, text, describer, events } = this.config;
+    const { capture, reflex, speech, text, describer, events, poses, spatial } = this.config;
     // The reranker only reads a store.
     const writers = [plans.scene, plans.vlm, plans.imageText, plans.text];
     if (speech.enabled) writers.push(plans.speech);
+    if (spatial.detector) writers.push(plans.detector);
     const language = speech.enabled ? speech.language : null;
     const models = writers.map(({ manifest, precision }) => [fingerprintOf(manifest), precision]);
     const wording = [language, text, describer.url, describer.model, events.wearer];
     const footage = videos.map((path) =>
-      isFolder(path) ? [folderDigest(path), this.config.poses] : videoDigest(path),
+      isFolder(path) ? [folderDigest(path), poses, spatial.keyframeMoveM, spatial.keyframeTurnDeg] : videoDigest(path),
     );
     return digestOf([footage, models, capture.maxFps, capture.maxEdgePx, reflex, wording]);
   }

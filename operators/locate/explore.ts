@@ -1,0 +1,69 @@
+/** Where to look next, adapting ExploreEQA: frontiers near what already looks related come first. */
+import type { MemoryReader } from "../memory.ts";
+import { median, sigmoid } from "../maths.ts";
+import type { SearchEncoders } from "../models.ts";
+import { understand } from "../recall/understand.ts";
+import type { Question } from "../recall/verdict.ts";
+import { type Frontier, frontiersOf } from "./frontiers.ts";
+import type { Vec3 } from "./geometry.ts";
+import { knownTo } from "./known.ts";
+import { openSpatialMemory } from "./memories.ts";
+import { Occupancy } from "./occupancy.ts";
+import { SURE_PRESENCE } from "./presence.ts";
+import { REGIONS } from "./regions.ts";
+import { type ScoredView, scoreViews } from "./score-views.ts";
+import { rankFrontiers, valueField } from "./semantic-values.ts";
+import { soughtOf } from "./sought.ts";
+import type { MapReader, SpatialKind } from "./spatial-memory.ts";
+import type { Spot } from "./spot.ts";
+import { type Box, hasDepth, pointAt, readingsIn } from "./viewpoint.ts";
+
+export interface NextLook extends Frontier {
+  frame: string;
+  travelM: number;
+}
+
+/** A region that matches this well has a value of a half. */
+const HALF_VALUE_POINTS: number = 7;
+const POINTS_PER_LOG_ODDS: number = 2;
+const MAX_VALUED_VIEWS: number = 64;
+const SAMPLE_STEP_PX: number = 6;
+
+/** Whether an explorer can stop. */
+export function isSure(spot: Pick<Spot, "presence" | "goneMs"> | undefined): boolean {
+  return spot !== undefined && spot.presence >= SURE_PRESENCE && spot.goneMs === null;
+}
+
+/** Each view's best region, at its place in the world. `views` come best first. */
+export function valuesOf(
+  reader: Pick<MapReader, "viewpoint">,
+  views: readonly ScoredView[],
+): { pointM: Vec3; value: number }[] {
+  return views.slice(0, MAX_VALUED_VIEWS).flatMap(({ view, region, points }) => {
+    const viewpoint = reader.viewpoint(view.keyframeId);
+    if (!viewpoint || !hasDepth(viewpoint)) return [];
+    const box = REGIONS[region] as Box;
+    const depthM = median(readingsIn(viewpoint.depth, box, SAMPLE_STEP_PX).map((pixel) => pixel.depthM));
+    const middle = { u: (box[0] + box[2]) / 2, v: (box[1] + box[3]) / 2, depthM };
+    const value = sigmoid((points - HALF_VALUE_POINTS) / POINTS_PER_LOG_ODDS);
+    return depthM > 0 ? { pointM: pointAt(viewpoint.pose, viewpoint.lens, middle), value } : [];
+  });
+}
+
+/** Undefined if no frontier can be reached. */
+export async function nextLook(
+  { memory, models, spatialKind }: { memory: MemoryReader; models: SearchEncoders; spatialKind: SpatialKind },
+  asked: Question,
+  fromM: Vec3 | undefined,
+): Promise<NextLook | undefined> {
+  const map = memory.mapInfo(asked.untilMs, asked.frame);
+  if (!map) return undefined;
+  const sought = await soughtOf(models, understand(asked));
+  const shelves = await memory.shelvesAt(map, asked.untilMs, [spatialKind, "occupancy"]);
+  const plan = new Occupancy(shelves, map.up).plan();
+  const startM = fromM ?? plan.pathM.at(-1);
+  const { views } = knownTo(openSpatialMemory(spatialKind, shelves, map.up), memory);
+  const valueAt = valueField(sought ? valuesOf(memory, scoreViews(views, sought.cue)) : [], map.up);
+  const [best] = startM ? rankFrontiers(plan, frontiersOf(plan), startM, valueAt) : [];
+  return best && { ...best, frame: map.frame };
+}

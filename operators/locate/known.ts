@@ -1,0 +1,21 @@
+/** What a map knew at some moment, ready to be searched. */
+import type { Known } from "./find.ts";
+import { distinctViews } from "./memories.ts";
+import type { MapReader, RememberedView, SpatialMemory } from "./spatial-memory.ts";
+
+/** `others` are more views to search, of which the whole is known. */
+export function knownTo(
+  memory: SpatialMemory,
+  reader: Pick<MapReader, "regionVectors">,
+  others: readonly RememberedView[] = [],
+): Known {
+  const objects = memory.objects?.() ?? [];
+  const sightings = objects.flatMap((object) => object.sightings);
+  return {
+    objects,
+    views: distinctViews([...sightings, ...memory.views(), ...others]).flatMap(
+      ({ keyframeId, timeMs, remains, looks = reader.regionVectors(keyframeId) }) =>
+        looks ? { keyframeId, timeMs, remains, looks } : [],
+    ),
+  };
+}

@@ -1,0 +1,44 @@
+/** A question as the spatial memories are searched for it. */
+import { dot } from "../maths.ts";
+import type { SearchEncoders } from "../models.ts";
+import { pictureQuery } from "../recall/retrieve.ts";
+import type { Plan } from "../recall/understand.ts";
+
+export interface Sought {
+  /** What must have been seen for there to be an answer. */
+  subject: string;
+  /** Finds the subject alone. */
+  subjectCue: Float32Array;
+  /** Finds the view that the whole question is about. */
+  cue: Float32Array;
+  /** Whether the detector's name for something is a name for the subject. */
+  isNamed(label: string): Promise<boolean>;
+}
+
+/** By the sentence encoder: "sofa" and "couch" pass, and "football table" and "dining table" do not. */
+const SAME_NAME_COSINE: number = 0.72;
+
+/** `object` is a thing's name, or already a question. */
+export function whereQuestion(object: string): string {
+  if (/^where\b/i.test(object)) return object;
+  const name = object.replace(/[?.!\s]+$/, "");
+  return /^(?:the|an?|my|our|your|his|her|their) /i.test(name) ? `Where is ${name}?` : `Where is the ${name}?`;
+}
+
+/** Undefined if the question names nothing that a picture could show. */
+export async function soughtOf(models: SearchEncoders, { timeless, parsed }: Plan): Promise<Sought | undefined> {
+  const { topic, subject = topic } = parsed;
+  if (topic === "") return undefined;
+  const meaning = await models.embedText(subject, "question");
+  const verdicts = new Map<string, boolean>();
+  return {
+    subject,
+    subjectCue: await models.embedPhrase(`a photo of ${subject}`),
+    cue: await pictureQuery(models, timeless, topic),
+    isNamed: async (label: string): Promise<boolean> => {
+      if (!verdicts.has(label))
+        verdicts.set(label, dot(meaning, await models.embedText(label, "question")) >= SAME_NAME_COSINE);
+      return verdicts.get(label) as boolean;
+    },
+  };
+}

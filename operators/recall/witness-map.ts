@@ -1,0 +1,118 @@
+/** Answers from the map: find the place, check that the subject was seen, and look at the view that shows it. */
+import { localTime } from "../local-time.ts";
+import { type Find, find } from "../locate/find.ts";
+import { distanceM } from "../locate/geometry.ts";
+import { knownTo } from "../locate/known.ts";
+import { openSpatialMemory } from "../locate/memories.ts";
+import type { MappedObject } from "../locate/objects.ts";
+import { Occupancy } from "../locate/occupancy.ts";
+import { MIN_MAP_PRESENCE, presenceIn } from "../locate/presence.ts";
+import { approachOf } from "../locate/routes.ts";
+import { soughtOf } from "../locate/sought.ts";
+import { pointText, type Spot } from "../locate/spot.ts";
+import { readView } from "../locate/testify.ts";
+import type { ScoredView } from "../locate/score-views.ts";
+import type { Plan } from "./understand.ts";
+import { groundsOf, type Reading, type Sighting } from "./verdict.ts";
+import type { AnswerContext, Mention, Testimony, Witness } from "./witness.ts";
+
+const MAX_EVIDENCE_VIEWS: number = 8;
+const BRIEFED_VIEWS: number = 3;
+const LANDMARK_WITHIN_M: number = 1.5;
+
+/** A map holds how things are. What was done, and in what order, takes a run of keyframes. */
+export function isAboutAPlace({ sought, intent, parsed, timeless }: Plan): boolean {
+  if (intent.asks !== "other" || parsed.step || parsed.sighting === "first") return false;
+  return sought !== undefined || !/\b(?:did|who|happen\w*|doing)\b/i.test(timeless);
+}
+
+/** `seen` are keyframes that may show it, though the map has since replaced them. */
+export async function witnessMap(
+  context: AnswerContext,
+  plan: Plan,
+  seen: readonly Sighting[] = [],
+): Promise<Witness | undefined> {
+  const { memory, models, spatialKind } = context;
+  const map = memory.mapInfo(plan.toMs, plan.frame);
+  const sought = map && spatialKind && (await soughtOf(models, plan));
+  if (!sought) return undefined;
+  const shelves = await memory.shelvesAt(map, plan.toMs, [spatialKind, "occupancy"]);
+  const others = seen
+    .map(({ keyframe }) => ({ keyframeId: keyframe.id, timeMs: keyframe.timeMs }))
+    .filter(({ keyframeId }) => memory.viewpoint(keyframeId)?.frame === map.frame);
+  const all = knownTo(openSpatialMemory(spatialKind, shelves, map.up), memory, others);
+  // The map may have grown while this waited.
+  const known = { ...all, views: all.views.filter(({ timeMs }) => timeMs >= plan.fromMs && timeMs <= plan.toMs) };
+  const found = await find(memory, known, sought, plan.parsed.sighting === "latest");
+  if (!found) return undefined;
+
+  const presence = await presenceIn(context, known.views, sought);
+  const { positionM, radiusM, seenFrom } = found.spot;
+  const standAtM =
+    presence >= MIN_MAP_PRESENCE && radiusM !== null
+      ? approachOf(new Occupancy(shelves, map.up).plan(), positionM, seenFrom.positionM)
+      : undefined;
+  const spot: Spot = { ...found.spot, presence, standAtM };
+  const sightings = found.views.slice(0, MAX_EVIDENCE_VIEWS).flatMap(({ view, points }): Sighting[] => {
+    const event = memory.eventOfKeyframe(view.keyframeId, plan.toMs);
+    return event ? [{ event, keyframe: { id: view.keyframeId, timeMs: view.timeMs }, score: points }] : [];
+  });
+  const mentions = sightings.map(
+    ({ event, keyframe }): Mention => ({ event, startMs: keyframe.timeMs, endMs: keyframe.timeMs }),
+  );
+  if (!mentions[0]) return undefined;
+  const thing = plan.parsed.whereIs ?? sought.subject;
+  const inFigures = figuresText(thing, spot, await landmarkOf(known.objects, spot, sought.isNamed));
+  return {
+    evidence: groundsOf(sightings).evidence,
+    lastSeenMs: Math.max(spot.timeMs, ...found.views.map(({ view }) => view.timeMs)),
+    spot,
+    presence,
+    best: mentions[0],
+    mentions: (): Mention[] => mentions.toSorted((a, b) => a.startMs - b.startMs),
+    sameOccasionMs: 0,
+    quote: inFigures,
+    facts: [inFigures],
+    keyframeIds: sightings.slice(0, BRIEFED_VIEWS).map(({ keyframe }) => keyframe.id),
+    testify: (leftMs: () => number): AsyncGenerator<Testimony> => testify(context, plan, found, inFigures, leftMs),
+  };
+}
+
+async function* testify(
+  context: AnswerContext,
+  plan: Plan,
+  { spot, views }: Find,
+  inFigures: string,
+  leftMs: () => number,
+): AsyncGenerator<Testimony> {
+  // Shown a view of a thing that has gone, the model would say that it is there.
+  if (plan.isLookup || (spot.goneMs !== null && plan.sought && !plan.choices)) {
+    const reading: Reading = { answer: inFigures, choice: null, confidence: 1 };
+    return yield { reading };
+  }
+  yield* readView(context, plan, views[0] as ScoredView, leftMs);
+}
+
+/** The nearest other object that has a name. */
+async function landmarkOf(
+  objects: readonly MappedObject[],
+  { positionM, radiusM }: Spot,
+  isNamed: (label: string) => Promise<boolean>,
+): Promise<string | undefined> {
+  if (radiusM === null) return undefined;
+  const gapM = (object: MappedObject): number => distanceM(object.positionM, positionM) - object.radiusM;
+  const near = objects.filter(
+    (object) =>
+      object.isConfirmed && object.goneMs === null && object.radiusM > radiusM && gapM(object) <= LANDMARK_WITHIN_M,
+  );
+  for (const { label } of near.sort((a, b) => gapM(a) - gapM(b))) if (!(await isNamed(label))) return label;
+  return undefined;
+}
+
+function figuresText(thing: string, { positionM, radiusM, goneMs }: Spot, landmark: string | undefined): string {
+  const gone = goneMs === null ? "" : ` It had gone from there by ${localTime(goneMs)}.`;
+  const point = pointText(positionM);
+  if (radiusM === null)
+    return `Saw the ${thing} from ${point}. There is no depth for it, so that is where the camera stood.${gone}`;
+  return `Saw the ${thing} at ${point}${landmark ? `, by the ${landmark}` : ""}.${gone}`;
+}
