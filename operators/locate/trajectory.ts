@@ -14,9 +14,9 @@ export interface StampedPose extends Stamped {
 
 export const MAX_POSE_GAP_US: number = 200_000;
 /** Stamps this close count as one moment, as in the TUM benchmark's tools. */
-export const SAME_MOMENT_US: number = 20_000;
+const SAME_MOMENT_US: number = 20_000;
 /** A depth image this far from a frame's time can still be warped to it. */
-export const MAX_DEPTH_GAP_US: number = 250_000;
+const MAX_DEPTH_GAP_US: number = 250_000;
 
 const SAME_STAMP_US: number = 1000;
 // A step is a jump if it is longer than the slack and what the speed explains.
@@ -68,8 +68,27 @@ export function poseAtTime<Item extends StampedPose>(
   return { ...before, timeUs, pose };
 }
 
+/**
+ * The depth image that serves a frame. `takenFrom` is set if it is of another moment, and must be warped.
+ * One whose own pose is unknown serves only if it is of nearly the same moment.
+ */
+export function depthFor<Depth extends Stamped>(
+  depths: readonly Depth[],
+  poses: readonly StampedPose[],
+  timeUs: number,
+): { depth: Depth; takenFrom?: Pose | undefined } | undefined {
+  const depth = nearest(depths, timeUs, MAX_DEPTH_GAP_US);
+  if (!depth) return undefined;
+  const gapUs = Math.abs(depth.timeUs - timeUs);
+  if (gapUs <= SAME_STAMP_US) return { depth };
+  const takenFrom = isUnbroken(poses, depth.timeUs, timeUs)
+    ? poseAtTime(poses, depth.timeUs)?.pose
+    : undefined;
+  return takenFrom || gapUs <= SAME_MOMENT_US ? { depth, takenFrom } : undefined;
+}
+
 /** Whether the poses between two times are of one world, with no jump. */
-export function isUnbroken(sorted: readonly StampedPose[], oneUs: number, otherUs: number): boolean {
+function isUnbroken(sorted: readonly StampedPose[], oneUs: number, otherUs: number): boolean {
   const last = Math.min(placeOf(sorted, Math.max(oneUs, otherUs)), sorted.length - 1);
   for (let place = Math.max(1, placeOf(sorted, Math.min(oneUs, otherUs) + 1)); place <= last; place++)
     if (breaksAt(sorted, place)) return false;

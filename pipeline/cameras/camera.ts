@@ -5,6 +5,7 @@ import type { PoseSource } from "../../operators/locate/viewpoint.ts";
 import type { Capture, CaptureOptions } from "../capture/capture.ts";
 import type { Piece } from "../capture/protocol.ts";
 import type { Config } from "../config/schema.ts";
+import type { PoseFeed } from "../poses/feed.ts";
 import type { RecordingRow } from "../store/database.ts";
 
 export interface Recording {
@@ -47,6 +48,8 @@ export interface CameraContext {
   onFault(error: unknown): void;
   /** Something that the user should know, but that fails nothing. */
   onWarning(message: string): void;
+  /** By camera. A posed folder has its own poses instead. */
+  poseFeeds?: ReadonlyMap<string, PoseFeed>;
 }
 
 export function captureOptionsOf({ settings, stop }: CameraContext, originUs?: number): CaptureOptions {

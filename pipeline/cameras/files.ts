@@ -5,6 +5,7 @@ import type { Frame } from "../../operators/frame.ts";
 import { durationUsOf, type SoundChunk } from "../../operators/hear/sound.ts";
 import { captureFrames, captureSound } from "../capture/capture.ts";
 import { AbsentError } from "../capture/faults.ts";
+import type { Size } from "../poses/intrinsics.ts";
 import type { Walk } from "../poses/walk.ts";
 import {
   type Camera,
@@ -54,7 +55,11 @@ export function fileCamera(
         frames: (room) => from(file.frames(room)),
         row: () => row,
         endUs: () => file.videoEndUs,
-        poses: isFile ? undefined : posesOfWalk(playable),
+        poses: isFile
+          ? context.poseFeeds
+              ?.get(name)
+              ?.sourceFor({ wallUsOf: (timeUs) => row.startMs * 1000 + timeUs, size: () => file.size })
+          : posesOfWalk(playable),
       });
       const heard = defer(() =>
         context.speech.enabled && !context.stop.aborted
@@ -73,6 +78,7 @@ export function fileCamera(
 
 class PlayingFile {
   videoEndUs: number = 0;
+  size: Size | undefined;
   private soundEndUs: number = 0;
   private readonly absences: AbsentError[] = [];
   /** A folder's warnings so far, which the command gave when it opened the folder. */
@@ -94,7 +100,8 @@ class PlayingFile {
         typeof playable === "string"
           ? captureFrames({ kind: "file", path: playable }, captureOptionsOf(context))
           : framesOfWalk(playable, context);
-      this.videoEndUs = yield* paced(capture, async ({ timeUs }) => {
+      this.videoEndUs = yield* paced(capture, async ({ timeUs, image: { width, height } }) => {
+        this.size = { width, height };
         await (this.waitFor(timeUs) ?? room());
         this.videoEndUs = timeUs;
       });

@@ -19,6 +19,7 @@ import { AbsentError } from "../capture/faults.ts";
 import { monotonicUs, type Piece } from "../capture/protocol.ts";
 import type { Microphone, SoundSource, Source } from "../capture/source.ts";
 import { InputError } from "../errors.ts";
+import type { Size } from "../poses/intrinsics.ts";
 import type { RecordingRow } from "../store/database.ts";
 import {
   type Camera,
@@ -51,10 +52,12 @@ export function liveCamera(name: string, source: Source, context: CameraContext)
       const framesEnded = new AbortController();
       let startMs: number | undefined;
       let endUs = 0;
+      let size: Size | undefined;
       async function* frames(): AsyncGenerator<Frame> {
         try {
           const capture = captureFrames(source, captureOptionsOf(context, originUs));
-          const durationUs = yield* attempts.read(capture, async ({ timeUs }) => {
+          const durationUs = yield* attempts.read(capture, async ({ timeUs, image: { width, height } }) => {
+            size = { width, height };
             startMs ??= Math.round(Date.now() - timeUs / 1000);
             endUs = timeUs;
             arrivals.next();
@@ -66,7 +69,12 @@ export function liveCamera(name: string, source: Source, context: CameraContext)
         }
       }
       const row = (): RecordingRow => ({ camera: name, startMs: startMs ?? Date.now(), file: null });
-      const watched = watch({ frames: () => from(frames()), row, endUs: () => endUs });
+      const poses = context.poseFeeds?.get(name)?.sourceFor({
+        // Not from the row, which holds the first frame's delay and misses later corrections of the clock.
+        wallUsOf: (timeUs) => Date.now() * 1000 - (monotonicUs() - originUs - timeUs),
+        size: () => size,
+      });
+      const watched = watch({ frames: () => from(frames()), row, endUs: () => endUs, poses });
       if (!isHeardLive(source, context.speech)) return watched;
 
       // The sound lasts from the first frame to the last, so a camera that is away is tried and reported once.

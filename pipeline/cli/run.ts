@@ -19,8 +19,9 @@ import {
 import type { Engine } from "../engine.ts";
 import { InputError } from "../errors.ts";
 import { startEmbeddedBroker } from "../mqtt/broker.ts";
-import { brokerAddressOf, type MqttOptions } from "../mqtt/options.ts";
-import { serveMqtt } from "../mqtt/server.ts";
+import { brokerAddressOf } from "../mqtt/options.ts";
+import { PoseInbox } from "../mqtt/pose-inbox.ts";
+import { type MqttServerOptions, serveMqtt } from "../mqtt/server.ts";
 import { topicsOf } from "../mqtt/topics.ts";
 import type { Walk } from "../poses/walk.ts";
 import { Runtime } from "../runtime.ts";
@@ -104,16 +105,19 @@ async function chooseSources(
 }
 
 /** All the files are one camera, in the place of the first; each live source is another. */
-function camerasOf(sources: readonly Watched[], context: CameraContext): Camera[] {
-  const playables = sources.flatMap((source) => (source.kind === "file" ? [source.walk ?? source.path] : []));
+function namedCameras(sources: readonly Watched[]): Map<string, Source> {
   const firstFile = sources.find((source) => source.kind === "file");
-  return sources
-    .filter((source) => source.kind !== "file" || source === firstFile)
-    .map((source, place) =>
-      source.kind === "file"
-        ? fileCamera(`cam${place}`, playables, { startMs: Date.now(), realTime: true }, context)
-        : liveCamera(`cam${place}`, source, context),
-    );
+  const cameras = sources.filter((source) => source.kind !== "file" || source === firstFile);
+  return new Map(cameras.map((source, place) => [`cam${place}`, source]));
+}
+
+function camerasOf(sources: readonly Watched[], startMs: number, context: CameraContext): Camera[] {
+  const playables = sources.flatMap((source) => (source.kind === "file" ? [source.walk ?? source.path] : []));
+  return [...namedCameras(sources)].map(([name, source]) =>
+    source.kind === "file"
+      ? fileCamera(name, playables, { startMs, realTime: true }, context)
+      : liveCamera(name, source, context),
+  );
 }
 
 async function run(
@@ -130,15 +134,26 @@ async function run(
     const address = brokerAddressOf(broker);
     await using runtime = await Runtime.open(config, log, "write");
     const stop = stopRequested();
+    const topics = topicsOf(config.mqtt.baseTopic, config.device);
+    const cameras = namedCameras(sources);
+    const poses = new PoseInbox([...cameras.keys()], config.poses, topics, log);
+    const startMs = Date.now();
     const engine = runtime.startEngine({
       cameras: (cameraContext) => [
-        ...camerasOf(sources, cameraContext),
+        ...camerasOf(sources, startMs, { ...cameraContext, poseFeeds: poses.feeds }),
         ...(microphone ? [microphoneCamera("cam0", microphone, cameraContext)] : []),
       ],
       realTime: true,
     });
     engine.described.subscribe((event) => (json ? printJson(event) : printLine(eventLine(event))));
-    await using _serving = await serve(engine, mqttOptionsOf(config, broker.url), context);
+    const [player] = [...cameras].find(([, source]) => source.kind === "file") ?? [];
+    const playback = player === undefined ? undefined : { camera: player, startMs };
+    await using _serving = await serve(engine, {
+      ...mqttOptionsOf(config, broker.url),
+      log,
+      poses,
+      playback,
+    });
 
     const watching =
       sources.length > 0 ? `Watching ${sources.map(describeSource).join(", ")}` : "Watching nothing";
@@ -150,9 +165,7 @@ async function run(
     // A warning, so that a quiet log level does not hide it.
     if (heard.length > 0)
       log.warn(`Listening live to ${heard.map(describeSource).join(", ")}. Speech is recorded and stored.`);
-    log.info(
-      `Ready for questions on ${address.url}, topic ${topicsOf(config.mqtt.baseTopic, config.device).request("ask")}`,
-    );
+    log.info(`Ready for questions on ${address.url}, topic ${topics.request("ask")}`);
     await Promise.race([stop, engine.ended]);
     await engine.stop();
   } finally {
@@ -160,8 +173,8 @@ async function run(
   }
 }
 
-async function serve(engine: Engine, options: MqttOptions, { log }: Context): Promise<AsyncDisposable> {
-  const server = await serveMqtt({ ...options, verbs: engine, log });
+async function serve(engine: Engine, options: Omit<MqttServerOptions, "verbs">): Promise<AsyncDisposable> {
+  const server = await serveMqtt({ ...options, verbs: engine });
   const publish = async (): Promise<void> => {
     const status = await engine.status();
     server.publishStatus(status);

@@ -5,6 +5,7 @@ import type { Verbs } from "../protocol/dispatch.ts";
 import type { Evidence } from "../protocol/replies.ts";
 import type { Connection, Outgoing } from "./connection.ts";
 import { brokerAddressOf, checkedTopics, type MqttOptions } from "./options.ts";
+import type { PoseInbox } from "./pose-inbox.ts";
 import { stayConnected } from "./reconnect.ts";
 import { createResponder } from "./responder.ts";
 import { waitAtMost } from "./wait.ts";
@@ -16,6 +17,9 @@ const ANNOUNCE_TIMEOUT_MS: number = 1000;
 export interface MqttServerOptions extends MqttOptions {
   verbs: Verbs;
   log: Logger;
+  poses?: PoseInbox;
+  /** When the files began to play, so that a sender can stamp poses for them. */
+  playback?: { camera: string; startMs: number } | undefined;
 }
 
 /** Publishing never waits for the broker, and does not fail when the broker is away. */
@@ -31,11 +35,16 @@ export interface MqttServer {
 
 /** Serves the verbs over MQTT. Resolves even if the broker is not up yet, and keeps trying. */
 export async function serveMqtt(options: MqttServerOptions): Promise<MqttServer> {
-  const { baseTopic, protocolVersion, verbs, log } = options;
+  const { baseTopic, protocolVersion, verbs, log, poses, playback } = options;
   const address = brokerAddressOf(options);
   const topics = checkedTopics(options);
   const online: Outgoing = { topic: topics.available, payload: "online", retain: true };
   const offline: Outgoing = { ...online, payload: "offline" };
+  const started: Outgoing | undefined = playback && {
+    topic: topics.camera(playback.camera, "started"),
+    payload: JSON.stringify({ stamp: playback.startMs / 1000 }),
+    retain: true,
+  };
   const heldEvents: Outgoing[] = [];
   let status: Outgoing | undefined;
   /** Replies go here, since a request can arrive before `prepare` has finished. */
@@ -63,17 +72,30 @@ export async function serveMqtt(options: MqttServerOptions): Promise<MqttServer>
     }
   }
 
+  if (poses) poses.publish = (message: Outgoing): void => void (newest && send(newest, message));
+
+  /** A broker whose access rules leave these topics out must not keep questions from being answered. */
+  async function subscribeToPoses(connection: Connection, inbox: PoseInbox): Promise<void> {
+    connection.onMessage((message) => inbox.receive(message));
+    await Promise.all(inbox.filters().map((filter) => connection.subscribe(filter))).catch((error: unknown) =>
+      log.warn(`poses will not be received: ${messageOf(error)}`),
+    );
+  }
+
   async function prepare(connection: Connection): Promise<void> {
     newest = connection;
     connection.onMessage(respond);
     await connection.subscribe(topics.request("+"), { skipRetained: true });
+    if (poses) await subscribeToPoses(connection, poses);
     if (closing) return;
     current = connection;
     void connection.closed.then(() => {
       if (current === connection) current = undefined;
     });
     // State goes first, so that whoever sees "online" finds it there.
-    const messages = [...(status ? [status] : []), online, ...heldEvents.splice(0)];
+    const messages = [status, started, online, ...heldEvents.splice(0)].filter(
+      (message) => message !== undefined,
+    );
     await waitAtMost(ANNOUNCE_TIMEOUT_MS, Promise.all(messages.map((message) => send(connection, message))));
   }
 
@@ -88,6 +110,7 @@ export async function serveMqtt(options: MqttServerOptions): Promise<MqttServer>
     current = undefined;
     newest = undefined;
     // A clean disconnection discards the will.
+    if (connection && started) void send(connection, { ...started, payload: "" });
     if (connection) await waitAtMost(ANNOUNCE_TIMEOUT_MS, send(connection, offline));
     await link.close();
   }

@@ -33,6 +33,7 @@ export interface Topics {
   stats: string;
   request(verb: string): string;
   response(verb: string): string;
+  camera(camera: string, leaf: string): string;
 }
 
 export function topicsOf(baseTopic: string, device: string): Topics {
@@ -44,6 +45,7 @@ export function topicsOf(baseTopic: string, device: string): Topics {
     stats: `${root}/stats`,
     request: (verb: string): string => `${root}/request/${verb}`,
     response: (verb: string): string => `${root}/response/${verb}`,
+    camera: (camera: string, leaf: string): string => `${root}/camera/${camera}/${leaf}`,
   };
 }
 
@@ -54,7 +56,7 @@ export function isReplyTarget(topic: string, baseTopic: string): boolean {
   if (topic.split("/").length > MAX_REPLY_TOPIC_LEVELS) return false;
   if (!topic.startsWith(`${baseTopic}/`)) return true;
   const [, kind = ""] = topic.slice(baseTopic.length + 1).split("/");
-  return !["request", "available", "status", "events", "stats"].includes(kind);
+  return !["request", "available", "status", "events", "stats", "camera"].includes(kind);
 }
 
 function isLevel(name: string): boolean {

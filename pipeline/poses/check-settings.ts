@@ -10,7 +10,7 @@ import {
   type ViewPair,
 } from "../../operators/locate/reprojection.ts";
 
-export const MIN_PAIRS: number = 3;
+const MIN_PAIRS: number = 3;
 /** A rival is named only if it is this much better, so that noise and motion along a wall stay silent. */
 const RIVAL_FACTOR: number = 1.25;
 const RIVAL_MARGIN: number = 0.05;

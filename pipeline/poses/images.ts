@@ -7,6 +7,7 @@ import type { Size } from "./intrinsics.ts";
 
 const MAX_PICTURE_PIXELS: number = 8192 * 8192;
 export const MAX_DEPTH_PIXELS: number = 4096 * 3072;
+export const NOT_DEPTH: string = "it is not a 16-bit greyscale image";
 
 export async function pictureSize(path: string): Promise<Size> {
   const { width, height } = await sharp(path, { limitInputPixels: MAX_PICTURE_PIXELS }).metadata();
@@ -27,7 +28,7 @@ export async function readPicture(path: string, maxEdgePx: number): Promise<RgbI
 export async function readDepth(png: string | Buffer): Promise<RawDepth> {
   const image = sharp(png, { limitInputPixels: MAX_DEPTH_PIXELS, ignoreIcc: true });
   const { width, height, channels, depth } = await image.metadata();
-  if (channels !== 1 || depth !== "ushort") throw new InputError("it is not a 16-bit greyscale image");
+  if (channels !== 1 || depth !== "ushort") throw new InputError(NOT_DEPTH);
   const bytes = await image.toColourspace("grey16").raw({ depth: "ushort" }).toBuffer();
   return { width, height, units: new Uint16Array(bytes.buffer, bytes.byteOffset, width * height) };
 }

@@ -52,6 +52,14 @@ export function lensOf({ fx, fy, cx, cy, size }: Intrinsics, image: Size): Lens 
   return lens;
 }
 
+/** Depth of another size is taken to cover the same view, which it cannot if it has another shape. */
+export function checkDepthShape(depth: Size, picture: Size): void {
+  if (!isSameShape(depth, picture))
+    throw new InputError(
+      `it is ${sizeText(depth)}, which is not the shape of the ${sizeText(picture)} pictures`,
+    );
+}
+
 export function isSameShape(a: Size, b: Size): boolean {
   return Math.abs((a.width * b.height) / (a.height * b.width) - 1) <= SAME_SHAPE_WITHIN;
 }

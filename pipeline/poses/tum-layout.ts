@@ -3,12 +3,9 @@ import { existsSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { isFlaw, poseOfQuaternion } from "../../operators/locate/conventions.ts";
 import {
-  isUnbroken,
-  MAX_DEPTH_GAP_US,
+  depthFor,
   MAX_POSE_GAP_US,
-  nearest,
   poseAtTime,
-  SAME_MOMENT_US,
   type Stamped,
   type StampedPose,
 } from "../../operators/locate/trajectory.ts";
@@ -33,13 +30,8 @@ export function listTum(folder: string): Listing {
   const pathOf = ({ cells }: Row): string => resolve(folder, cells.slice(1).join(" ").replaceAll("\\", "/"));
 
   const depthAt = (timeUs: number): ListedFrame["depth"] => {
-    const row = nearest(depths, timeUs, MAX_DEPTH_GAP_US);
-    if (!row) return undefined;
-    if (Math.abs(row.timeUs - timeUs) <= 1) return { path: pathOf(row) };
-    const given = isUnbroken(poses, row.timeUs, timeUs) ? poseAtTime(poses, row.timeUs)?.pose : undefined;
-    return given || Math.abs(row.timeUs - timeUs) <= SAME_MOMENT_US
-      ? { path: pathOf(row), given }
-      : undefined;
+    const found = depthFor(depths, poses, timeUs);
+    return found && { path: pathOf(found.depth), given: found.takenFrom };
   };
   const frames = pictures.map((row) => ({
     picture: pathOf(row),

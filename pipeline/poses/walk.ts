@@ -13,7 +13,14 @@ import type { PoseSettings } from "../config/pose-schema.ts";
 import { InputError, messageOf } from "../errors.ts";
 import { settingsWarnings } from "./check-settings.ts";
 import { pictureSize, readDepth, readPicture } from "./images.ts";
-import { type Intrinsics, intrinsicsOf, isSameShape, lensOf, type Size, sizeText } from "./intrinsics.ts";
+import {
+  checkDepthShape,
+  type Intrinsics,
+  intrinsicsOf,
+  isSameShape,
+  lensOf,
+  type Size,
+} from "./intrinsics.ts";
 import { listFolder } from "./layouts.ts";
 import { type ListedFrame, type Listing, readIntrinsics, stemOf } from "./listing.ts";
 import { Tally } from "./tally.ts";
@@ -196,10 +203,7 @@ class FrameReader {
     if (!depth || !lens) return undefined;
     try {
       const raw = await readDepth(depth.path);
-      if (!depthIntrinsics && !isSameShape(raw, size))
-        throw new InputError(
-          `it is ${sizeText(raw)}, which is not the shape of the ${sizeText(size)} images`,
-        );
+      if (!depthIntrinsics) checkDepthShape(raw, size);
       const lenses = depthIntrinsics && { picture: lens, depth: lensOf(depthIntrinsics, raw) };
       return thinnedDepth(raw, this.settings.unitsPerM, lenses);
     } catch (error) {

@@ -7,7 +7,7 @@ import { startEmbeddedBroker } from "../../../pipeline/mqtt/broker.ts";
 import { connectToDevice } from "../../../pipeline/mqtt/client.ts";
 import { type Incoming, openConnection } from "../../../pipeline/mqtt/connection.ts";
 import { brokerAddressOf, type MqttOptions } from "../../../pipeline/mqtt/options.ts";
-import { serveMqtt } from "../../../pipeline/mqtt/server.ts";
+import { type MqttServerOptions, serveMqtt } from "../../../pipeline/mqtt/server.ts";
 import { type MosquittoOptions, startMosquitto } from "../../support/mosquitto.ts";
 import { fakeVerbs } from "../protocol/fake-verbs.ts";
 
@@ -34,7 +34,7 @@ export async function mosquitto(options: MosquittoOptions = {}) {
   return closedLater(await startMosquitto(options));
 }
 
-export async function device(url: string, options: Partial<MqttOptions> = {}) {
+export async function device(url: string, options: Partial<MqttServerOptions> = {}) {
   const verbs = fakeVerbs();
   const logs: any[] = [];
   const log = pino({ level: "trace" }, { write: (line) => void logs.push(JSON.parse(line)) });

@@ -4,6 +4,7 @@ import { rotationDeg } from "../../../operators/locate/trajectory.ts";
 import { range } from "../../../operators/maths.ts";
 import { poseSchema } from "../../../pipeline/config/pose-schema.ts";
 import { block, viewOf, walls } from "../../support/room.ts";
+import { depthPng } from "../../support/walk-folders.ts";
 
 const ROOM = [
   ...walls(6, 5),
@@ -19,6 +20,20 @@ export function viewAt(step, width = 96, height = 64) {
 export const VIEWS = range(0, 6).map((step) => viewAt(step));
 
 export const settingsOf = (settings = {}) => poseSchema.parse(settings);
+
+export const INTRINSICS = { width: 96, height: 64, fx: 76.8, fy: 76.8, cx: 47.5, cy: 31.5 };
+
+export const plainPose = (stamp, { positionM, orientation }, rest = {}) => ({
+  stamp,
+  position: positionM,
+  orientation,
+  ...rest,
+});
+
+export const plainDepth = async (stamp, depth) => ({
+  stamp,
+  png: (await depthPng(depth)).toString("base64"),
+});
 
 export function expectPose(actual, expected) {
   expect(distanceM(actual.positionM, expected.positionM)).toBeLessThan(0.002);

@@ -30,10 +30,11 @@ describe("layouts", () => {
     for (const [place, frame] of walk.frames.entries()) {
       const viewpoint = await frame.viewpoint();
       expectPose(viewpoint.pose, VIEWS[place].viewpoint.pose);
-      expect(viewpoint).toMatchObject({ frame: "lab", up: "z", depth: VIEWS[place].viewpoint.depth });
+      expect(viewpoint).toMatchObject({ frame: "lab", up: "z" });
+      expect(viewpoint.depth.millimetres.join()).toBe(VIEWS[place].viewpoint.depth.millimetres.join());
       for (const key of Object.keys(LENS)) expect(viewpoint.lens[key]).toBeCloseTo(LENS[key]);
     }
-    expect([...(await walk.frames[2].image(768)).data]).toEqual([...VIEWS[2].image.data]);
+    expect((await walk.frames[2].image(768)).data.join()).toBe(VIEWS[2].image.data.join());
     expect(await walk.frames[2].image(48)).toMatchObject({ width: 48, height: 32 });
     expect(walk.warnings).toEqual([]);
   });
