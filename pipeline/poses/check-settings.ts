@@ -36,7 +36,7 @@ export function settingsWarnings(
   const finding = `only ${percent(used)} of depth readings agree between nearby views`;
   if (best.agreement < MIN_AGREEMENT)
     return [
-      `${finding}, and no usual setting fits. Check the intrinsics, that depth is metric, that positions are in metres, and that each pose belongs to its frame`,
+      `${finding}, and no usual setting fits. Check the intrinsics, that depth is metric, that positions are in metres, that quaternions are x y z w, and that each pose belongs to its frame`,
     ];
   if (best.agreement < Math.max(used.agreement * RIVAL_FACTOR, used.agreement + RIVAL_MARGIN))
     return upWarnings(given, settings, up);
