@@ -10,7 +10,7 @@ import {
   type ViewPair,
 } from "../../operators/locate/reprojection.ts";
 
-export const MIN_PAIRS: number = 3;
+const MIN_PAIRS: number = 3;
 /** A rival is named only if it is this much better, so that noise and motion along a wall stay silent. */
 const RIVAL_FACTOR: number = 1.25;
 const RIVAL_MARGIN: number = 0.05;
@@ -36,7 +36,7 @@ export function settingsWarnings(
   const finding = `only ${percent(used)} of depth readings agree between nearby views`;
   if (best.agreement < MIN_AGREEMENT)
     return [
-      `${finding}, and no usual setting fits. Check the intrinsics, that depth is metric, that positions are in metres, and that each pose belongs to its frame`,
+      `${finding}, and no usual setting fits. Check the intrinsics, that depth is metric, that positions are in metres, that quaternions are x y z w, and that each pose belongs to its frame`,
     ];
   if (best.agreement < Math.max(used.agreement * RIVAL_FACTOR, used.agreement + RIVAL_MARGIN))
     return upWarnings(given, settings, up);
