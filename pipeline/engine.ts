@@ -17,6 +17,7 @@ import type { FrameFate } from "../operators/perceive/embed-scenes.ts";
 import { isSure, nextLook } from "../operators/locate/explore.ts";
 import { whereQuestion } from "../operators/locate/sought.ts";
 import type { Inquiry, Outcome } from "../operators/recall/answer-questions.ts";
+import { understand } from "../operators/recall/understand.ts";
 import type { StreamKeeper } from "../operators/retain/stream-keeper.ts";
 import type { Camera, CameraContext } from "./cameras.ts";
 import type { Config } from "./config/schema.ts";
@@ -134,7 +135,7 @@ export class Engine implements Verbs {
     const asked = { question, choices, memory: "spatial", frame, ...this.momentOf(undefined) } as const;
     const outcome = await this.inquire(asked, deadlineMs);
     const context = { memory, models, spatialKind: config.spatial.memory };
-    const isSettled = !outcome.partial && isSure(outcome.verdict.spot);
+    const isSettled = !outcome.partial && isSure(understand(asked), outcome.verdict);
     return exploreReplyOf(outcome, isSettled ? undefined : await nextLook(context, asked, fromM));
   }
 

@@ -2,8 +2,8 @@
 import type { MemoryReader } from "../memory.ts";
 import { median, sigmoid } from "../maths.ts";
 import type { SearchEncoders } from "../models.ts";
-import { understand } from "../recall/understand.ts";
-import type { Question } from "../recall/verdict.ts";
+import { type Plan, understand } from "../recall/understand.ts";
+import type { Question, Verdict } from "../recall/verdict.ts";
 import { type Frontier, frontiersOf } from "./frontiers.ts";
 import type { Vec3 } from "./geometry.ts";
 import { knownTo } from "./known.ts";
@@ -15,7 +15,6 @@ import { type ScoredView, scoreViews } from "./score-views.ts";
 import { rankFrontiers, valueField } from "./semantic-values.ts";
 import { soughtOf } from "./sought.ts";
 import type { MapReader, SpatialKind } from "./spatial-memory.ts";
-import type { Spot } from "./spot.ts";
 import { type Box, hasDepth, pointAt, readingsIn } from "./viewpoint.ts";
 
 export interface NextLook extends Frontier {
@@ -29,9 +28,13 @@ const POINTS_PER_LOG_ODDS: number = 2;
 const MAX_VALUED_VIEWS: number = 64;
 const SAMPLE_STEP_PX: number = 6;
 
-/** Whether an explorer can stop. */
-export function isSure(spot: Pick<Spot, "presence" | "goneMs"> | undefined): boolean {
-  return spot !== undefined && spot.presence >= SURE_PRESENCE && spot.goneMs === null;
+/** A floor or a wall is soon found, so a question about one also needs a view that fits all of it, and a clear answer. */
+export const SURE_OF_VIEW = { points: 10, confidence: 0.5 } as const;
+
+/** The stop rule. */
+export function isSure({ sought }: Plan, { spot, confidence }: Pick<Verdict, "spot" | "confidence">): boolean {
+  if (!spot || spot.presence < SURE_PRESENCE || spot.goneMs !== null) return false;
+  return sought !== undefined || (spot.points >= SURE_OF_VIEW.points && confidence >= SURE_OF_VIEW.confidence);
 }
 
 /** Each view's best region, at its place in the world. `views` come best first. */

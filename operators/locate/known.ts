@@ -1,7 +1,13 @@
 /** What a map knew at some moment, ready to be searched. */
-import type { Known } from "./find.ts";
+import type { MappedObject } from "./objects.ts";
+import type { SearchableView } from "./score-views.ts";
 import { distinctViews } from "./memories.ts";
 import type { MapReader, RememberedView, SpatialMemory } from "./spatial-memory.ts";
+
+export interface Known {
+  views: readonly SearchableView[];
+  objects: readonly MappedObject[];
+}
 
 /** `others` are more views to search, of which the whole is known. */
 export function knownTo(

@@ -1,4 +1,5 @@
 /** Opens each of the four spatial memories on its shelves. */
+import type { FloorPlan } from "./floor-plan.ts";
 import type { UpAxis } from "./geometry.ts";
 import { Latent } from "./latent.ts";
 import { Library } from "./library.ts";
@@ -27,6 +28,7 @@ const OPENERS: Readonly<Record<SpatialKind, (shelves: Shelves, up: UpAxis) => Sp
     return {
       add: ({ viewpoint, timeMs }: Observation): void => grid.add(viewpoint, timeMs),
       views: (): RememberedView[] => [],
+      floorPlan: (): FloorPlan => grid.plan(),
     };
   },
   latent: (shelves) => new Latent(shelves),

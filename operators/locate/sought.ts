@@ -29,16 +29,20 @@ export function whereQuestion(object: string): string {
 export async function soughtOf(models: SearchEncoders, { timeless, parsed }: Plan): Promise<Sought | undefined> {
   const { topic, subject = topic } = parsed;
   if (topic === "") return undefined;
-  const meaning = await models.embedText(subject, "question");
-  const verdicts = new Map<string, boolean>();
   return {
     subject,
     subjectCue: await models.embedPhrase(`a photo of ${subject}`),
     cue: await pictureQuery(models, timeless, topic),
-    isNamed: async (label: string): Promise<boolean> => {
-      if (!verdicts.has(label))
-        verdicts.set(label, dot(meaning, await models.embedText(label, "question")) >= SAME_NAME_COSINE);
-      return verdicts.get(label) as boolean;
-    },
+    isNamed: await nameTest(models, subject),
+  };
+}
+
+export async function nameTest(models: SearchEncoders, thing: string): Promise<Sought["isNamed"]> {
+  const meaning = await models.embedText(thing, "question");
+  const verdicts = new Map<string, boolean>();
+  return async (label: string): Promise<boolean> => {
+    if (!verdicts.has(label))
+      verdicts.set(label, dot(meaning, await models.embedText(label, "question")) >= SAME_NAME_COSINE);
+    return verdicts.get(label) as boolean;
   };
 }

@@ -1,5 +1,6 @@
 /** The one interface of the four spatial memories, and what they need from the store. */
 import type { VisualTokens } from "../models.ts";
+import type { FloorPlan } from "./floor-plan.ts";
 import type { UpAxis } from "./geometry.ts";
 import type { MappedObject } from "./objects.ts";
 import type { Shelves } from "./shelf.ts";
@@ -32,8 +33,9 @@ export interface SpatialMemory {
   /** Observations come in time order. It is synchronous, so that it can run inside a commit. */
   add(observation: Observation): void;
   views(): RememberedView[];
-  /** Only one memory knows things apart from views. */
+  /** One memory knows things, and one the floor. */
   objects?(): MappedObject[];
+  floorPlan?(): FloorPlan;
 }
 
 /** One world frame's map. */
@@ -53,5 +55,5 @@ export interface MapReader {
   viewpoint(keyframeId: string): Viewpoint | undefined;
   detections(keyframeId: string): Detection[] | undefined;
   /** As `Observation.looks`. Undefined until the keyframe has been mapped. */
-  regionVectors(keyframeId: string): Float32Array[] | undefined;
+  regionVectors(keyframeId: string): readonly Float32Array[] | undefined;
 }

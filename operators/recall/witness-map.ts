@@ -1,6 +1,6 @@
 /** Answers from the map: find the place, check that the subject was seen, and look at the view that shows it. */
 import { localTime } from "../local-time.ts";
-import { type Find, find } from "../locate/find.ts";
+import { find, findAnswer } from "../locate/find.ts";
 import { distanceM } from "../locate/geometry.ts";
 import { knownTo } from "../locate/known.ts";
 import { openSpatialMemory } from "../locate/memories.ts";
@@ -9,11 +9,10 @@ import { Occupancy } from "../locate/occupancy.ts";
 import { MIN_MAP_PRESENCE, presenceIn } from "../locate/presence.ts";
 import { approachOf } from "../locate/routes.ts";
 import { soughtOf } from "../locate/sought.ts";
-import { pointText, type Spot } from "../locate/spot.ts";
+import { type Place, pointText, type Spot } from "../locate/spot.ts";
 import { readView } from "../locate/testify.ts";
-import type { ScoredView } from "../locate/score-views.ts";
 import type { Plan } from "./understand.ts";
-import { groundsOf, type Reading, type Sighting } from "./verdict.ts";
+import { type Grounds, groundsOf, type Sighting } from "./verdict.ts";
 import type { AnswerContext, Mention, Testimony, Witness } from "./witness.ts";
 
 const MAX_EVIDENCE_VIEWS: number = 8;
@@ -44,15 +43,17 @@ export async function witnessMap(
   // The map may have grown while this waited.
   const known = { ...all, views: all.views.filter(({ timeMs }) => timeMs >= plan.fromMs && timeMs <= plan.toMs) };
   const found = await find(memory, known, sought, plan.parsed.sighting === "latest");
-  if (!found) return undefined;
+  const best = found?.views[0];
+  if (!found || !best) return undefined;
 
-  const presence = await presenceIn(context, known.views, sought);
-  const { positionM, radiusM, seenFrom } = found.spot;
-  const standAtM =
-    presence >= MIN_MAP_PRESENCE && radiusM !== null
-      ? approachOf(new Occupancy(shelves, map.up).plan(), positionM, seenFrom.positionM)
-      : undefined;
-  const spot: Spot = { ...found.spot, presence, standAtM };
+  const presence = await presenceIn(context, known.views, sought, "closely");
+  const floor = presence >= MIN_MAP_PRESENCE ? new Occupancy(shelves, map.up).plan() : undefined;
+  const completed = (place: Place): Spot => ({
+    ...place,
+    presence,
+    standAtM: floor && place.radiusM !== null ? approachOf(floor, place.positionM, place.seenFrom.positionM) : undefined,
+  });
+  const spot = completed(found.spot);
   const sightings = found.views.slice(0, MAX_EVIDENCE_VIEWS).flatMap(({ view, points }): Sighting[] => {
     const event = memory.eventOfKeyframe(view.keyframeId, plan.toMs);
     return event ? [{ event, keyframe: { id: view.keyframeId, timeMs: view.timeMs }, score: points }] : [];
@@ -63,10 +64,22 @@ export async function witnessMap(
   if (!mentions[0]) return undefined;
   const thing = plan.parsed.whereIs ?? sought.subject;
   const inFigures = figuresText(thing, spot, await landmarkOf(known.objects, spot, sought.isNamed));
-  return {
+  const grounds: Grounds = {
     evidence: groundsOf(sightings).evidence,
     lastSeenMs: Math.max(spot.timeMs, ...found.views.map(({ view }) => view.timeMs)),
     spot,
+  };
+  async function* testify(leftMs: () => number): AsyncGenerator<Testimony> {
+    // Shown a view of a thing that has gone, the model would say that it is there.
+    if (plan.isLookup || (spot.goneMs !== null && plan.sought && !plan.choices))
+      return yield { reading: { answer: inFigures, choice: null, confidence: 1 } };
+    let last: Testimony | undefined;
+    for await (last of readView(context, plan, best, leftMs)) yield last;
+    const answered = last && (await findAnswer(context, known, plan, last.reading.answer, spot.keyframeId));
+    if (last && answered) yield { ...last, grounds: { ...grounds, spot: completed(answered) } };
+  }
+  return {
+    ...grounds,
     presence,
     best: mentions[0],
     mentions: (): Mention[] => mentions.toSorted((a, b) => a.startMs - b.startMs),
@@ -74,23 +87,8 @@ export async function witnessMap(
     quote: inFigures,
     facts: [inFigures],
     keyframeIds: sightings.slice(0, BRIEFED_VIEWS).map(({ keyframe }) => keyframe.id),
-    testify: (leftMs: () => number): AsyncGenerator<Testimony> => testify(context, plan, found, inFigures, leftMs),
+    testify,
   };
-}
-
-async function* testify(
-  context: AnswerContext,
-  plan: Plan,
-  { spot, views }: Find,
-  inFigures: string,
-  leftMs: () => number,
-): AsyncGenerator<Testimony> {
-  // Shown a view of a thing that has gone, the model would say that it is there.
-  if (plan.isLookup || (spot.goneMs !== null && plan.sought && !plan.choices)) {
-    const reading: Reading = { answer: inFigures, choice: null, confidence: 1 };
-    return yield { reading };
-  }
-  yield* readView(context, plan, views[0] as ScoredView, leftMs);
 }
 
 /** The nearest other object that has a name. */

@@ -2,9 +2,6 @@
 import type { Vec3 } from "../../../operators/locate/geometry.ts";
 import type { WalkFrame } from "../../poses/walk.ts";
 
-export const MEMORY_KINDS = ["objects", "library", "occupancy", "latent"] as const;
-export type MemoryKind = (typeof MEMORY_KINDS)[number];
-
 /** Nothing else of a question may reach an agent. */
 export interface Asked {
   question: string;

@@ -1,0 +1,123 @@
+/** Ranks a map's views for one phrase, and turns each into a place that may since have been seen empty. */
+import { distanceM, turnDeg } from "./geometry.ts";
+import type { Known } from "./known.ts";
+import { type Solid, stateOf } from "./lift.ts";
+import type { MappedObject } from "./objects.ts";
+import { isInside, pinpoint, sightOf, type Voter } from "./pinpoint.ts";
+import { REGIONS } from "./regions.ts";
+import { bestFirst, type ScoredView, scored, scoreViews } from "./score-views.ts";
+import type { Sought } from "./sought.ts";
+import type { MapReader } from "./spatial-memory.ts";
+import type { Place } from "./spot.ts";
+import { type Box, hasDepth, type Viewpoint } from "./viewpoint.ts";
+
+/** An object that goes by the subject's name, in one view. */
+interface Naming {
+  object: MappedObject;
+  box: Box;
+}
+
+/** What the detector's word adds to the regions that hold its box. */
+const NAMED_POINTS: number = 2;
+/** From the same pose, a region that matches this much less has lost the thing. */
+const SAME_POSE = { withinM: 0.3, withinDeg: 10, lostPoints: 4 } as const;
+export const SAME_PLACE_M: number = 0.75;
+const MAX_VOTERS: number = 48;
+
+export async function placesOf(
+  reader: Pick<MapReader, "viewpoint">,
+  { views, objects }: Known,
+  sought: Pick<Sought, "cue" | "isNamed">,
+): Promise<Places> {
+  const namings = await namingsOf(objects, sought);
+  const ranked = scoreViews(views, sought.cue).map((each) => favoured(each, namings.get(each.view.keyframeId)));
+  return new Places(reader, bestFirst(ranked), namings);
+}
+
+async function namingsOf(objects: readonly MappedObject[], sought: Pick<Sought, "isNamed">): Promise<Map<string, Naming>> {
+  const namings = new Map<string, Naming>();
+  // A view of two such objects stands for the surer.
+  for (const object of objects.toSorted((a, b) => a.confidence - b.confidence)) {
+    if (!object.isConfirmed || !(await sought.isNamed(object.label))) continue;
+    for (const { keyframeId, box } of object.sightings) namings.set(keyframeId, { object, box });
+  }
+  return namings;
+}
+
+function holds(region: number, [left, top, right, bottom]: Box): boolean {
+  return isInside(REGIONS[region] as Box, { u: (left + right) / 2, v: (top + bottom) / 2 });
+}
+
+function favoured(each: ScoredView, naming: Naming | undefined): ScoredView {
+  if (!naming) return each;
+  const withWord = (points: number, region: number): number => points + (holds(region, naming.box) ? NAMED_POINTS : 0);
+  return scored(each.view, each.regionPoints.map(withWord));
+}
+
+/** Turns views into places, reading each viewpoint once. */
+class Places {
+  private readonly viewpoints: Map<ScoredView, Viewpoint> = new Map();
+
+  constructor(
+    private readonly reader: Pick<MapReader, "viewpoint">,
+    readonly ranked: readonly ScoredView[],
+    readonly namings: ReadonlyMap<string, Naming>,
+  ) {}
+
+  spotIn(each: ScoredView): Place {
+    const { keyframeId, timeMs } = each.view;
+    const viewpoint = this.viewpointOf(each);
+    const seen = { frame: viewpoint.frame, keyframeId, timeMs, seenFrom: viewpoint.pose, points: each.points };
+    const naming = this.namings.get(keyframeId);
+    if (naming && holds(each.region, naming.box)) {
+      const { positionM, radiusM, goneMs, lastSeenMs } = naming.object;
+      return { ...seen, positionM, radiusM, goneMs, box: naming.box, timeMs: lastSeenMs };
+    }
+    const [own] = this.votersOf([each]);
+    const solid = own && pinpoint(own, this.votersOf(this.ranked.slice(0, MAX_VOTERS).filter((other) => other !== each)));
+    const goneMs = this.goneMs(each, solid);
+    if (solid) return { ...seen, positionM: solid.positionM, radiusM: solid.radiusM, box: solid.box, goneMs };
+    return { ...seen, positionM: viewpoint.pose.positionM, radiusM: null, box: REGIONS[each.region] as Box, goneMs };
+  }
+
+  shows(each: ScoredView, { positionM, radiusM, goneMs }: Place): boolean {
+    const viewpoint = this.viewpointOf(each);
+    if (each.view.timeMs >= (goneMs ?? Number.POSITIVE_INFINITY)) return false;
+    return radiusM !== null && hasDepth(viewpoint)
+      ? sightOf(viewpoint, positionM) !== undefined
+      : distanceM(viewpoint.pose.positionM, positionM) <= SAME_PLACE_M;
+  }
+
+  /** The first time since which every later view of the place has shown it empty. */
+  private goneMs(each: ScoredView, solid: Solid | undefined): number | null {
+    const { pose } = this.viewpointOf(each);
+    const later = this.ranked.filter(({ view }) => view.timeMs > each.view.timeMs);
+    let goneMs: number | null = null;
+    for (const other of later.sort((a, b) => a.view.timeMs - b.view.timeMs)) {
+      const viewpoint = this.viewpointOf(other);
+      const byDepth = solid && hasDepth(viewpoint) ? stateOf(viewpoint, solid.pointsM) : "unseen";
+      const isSamePose =
+        distanceM(viewpoint.pose.positionM, pose.positionM) <= SAME_POSE.withinM &&
+        turnDeg(viewpoint.pose, pose) <= SAME_POSE.withinDeg;
+      const isLost = other.points < each.points - SAME_POSE.lostPoints;
+      if (isLost && (byDepth === "empty" || (isSamePose && other.regionPoints.length > each.region)))
+        goneMs ??= other.view.timeMs;
+      else if (!isLost && (byDepth === "there" || isSamePose)) goneMs = null;
+    }
+    return goneMs;
+  }
+
+  private votersOf(views: readonly ScoredView[]): Voter[] {
+    return views.flatMap((each) => {
+      const viewpoint = this.viewpointOf(each);
+      return hasDepth(viewpoint) ? { viewpoint, regionPoints: each.regionPoints } : [];
+    });
+  }
+
+  private viewpointOf(each: ScoredView): Viewpoint {
+    const viewpoint = this.viewpoints.get(each) ?? this.reader.viewpoint(each.view.keyframeId);
+    if (!viewpoint) throw new Error(`keyframe ${each.view.keyframeId} has no pose`);
+    this.viewpoints.set(each, viewpoint);
+    return viewpoint;
+  }
+}
