@@ -13,7 +13,7 @@ import type { Place } from "./spot.ts";
 export interface Find {
   spot: Place;
   /** The spot's own view first, and then others of the same place, best first. */
-  views: ScoredView[];
+  views: [ScoredView, ...ScoredView[]];
 }
 
 /** Of places this nearly as good, the one seen last is where the thing is now. */

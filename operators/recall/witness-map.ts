@@ -43,8 +43,8 @@ export async function witnessMap(
   // The map may have grown while this waited.
   const known = { ...all, views: all.views.filter(({ timeMs }) => timeMs >= plan.fromMs && timeMs <= plan.toMs) };
   const found = await find(memory, known, sought, plan.parsed.sighting === "latest");
-  const best = found?.views[0];
-  if (!found || !best) return undefined;
+  if (!found) return undefined;
+  const [best] = found.views;
 
   const presence = await presenceIn(context, known.views, sought, "closely");
   const floor = presence >= MIN_MAP_PRESENCE ? new Occupancy(shelves, map.up).plan() : undefined;

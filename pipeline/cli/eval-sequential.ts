@@ -1,6 +1,7 @@
+import { SPATIAL_KINDS, type SpatialKind } from "../../operators/locate/spatial-memory.ts";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { InputError } from "../errors.ts";
-import { MEMORY_KINDS, type MemoryKind, type OpenAgents } from "../eval/sequential/agent.ts";
+import { type OpenAgents } from "../eval/sequential/agent.ts";
 import { agentsFor } from "../eval/sequential/agents.ts";
 import { metricsOf } from "../eval/sequential/metrics.ts";
 import { prepareOutFolder, writeOutFolder } from "../eval/sequential/out-folder.ts";
@@ -17,7 +18,7 @@ import { openWalkAloud } from "./evaluate-files.ts";
 import { printJson, printLine, printTable } from "./output.ts";
 
 interface SequentialOptions {
-  memory?: MemoryKind[];
+  memory?: SpatialKind[];
   moves?: number[];
   sequences: number;
   seed: number;
@@ -41,7 +42,7 @@ export function addSequentialCommand(
       "ask questions on a recorded walk, with the memory wiped before each and with it kept, and compare answers and paths. Lists are comma-separated or repeated",
     )
     .argument("[file...]", "walk question files (.json), or Sequential-EQA's CSV files")
-    .option("--memory <list>", `any of ${MEMORY_KINDS.join(", ")} (default: all)`, listOf(parseMemory))
+    .option("--memory <list>", `any of ${SPATIAL_KINDS.join(", ")} (default: all)`, listOf(parseMemory))
     .option(
       "--moves <list>",
       `the most moves for a question (default: ${DEFAULT_MOVES.join()})`,
@@ -72,7 +73,7 @@ export function addSequentialCommand(
 async function evaluate(
   paths: readonly string[],
   {
-    memory = [...MEMORY_KINDS],
+    memory = [...SPATIAL_KINDS],
     moves = [...DEFAULT_MOVES],
     sequences,
     seed,
@@ -129,10 +130,10 @@ function listOf<Entry>(parse: (text: string) => Entry): (text: string, list?: En
   ];
 }
 
-function parseMemory(text: string): MemoryKind {
-  const kind = MEMORY_KINDS.find((known) => known === text);
+function parseMemory(text: string): SpatialKind {
+  const kind = SPATIAL_KINDS.find((known) => known === text);
   if (kind) return kind;
-  throw new InvalidArgumentError(`Expected any of ${MEMORY_KINDS.join(", ")}.`);
+  throw new InvalidArgumentError(`Expected any of ${SPATIAL_KINDS.join(", ")}.`);
 }
 
 function parseSeed(text: string): number {

@@ -11,7 +11,7 @@ import {
 import type { Config } from "../config/schema.ts";
 import { InputError } from "../errors.ts";
 import { modelStamps } from "../inference/manifests.ts";
-import { MAX_NAME_CHARS } from "../protocol/requests.ts";
+import { MAX_NAME_CHARS } from "../protocol/fields.ts";
 import { Runtime } from "../runtime.ts";
 import { storeExists } from "../store/database.ts";
 import { StoreReader } from "../store/reader.ts";

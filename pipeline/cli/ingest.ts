@@ -7,7 +7,7 @@ import { describeSource, parseSource } from "../capture/source.ts";
 import type { Engine } from "../engine.ts";
 import { InputError, messageOf } from "../errors.ts";
 import { ProgressBar } from "../progress-bar.ts";
-import { timeSchema } from "../protocol/requests.ts";
+import { timeSchema } from "../protocol/fields.ts";
 import { Runtime } from "../runtime.ts";
 import { addCommonOptions, type Context, contextOf, POSE_FLAGS } from "./context.ts";
 import { openFolders } from "./folders.ts";

@@ -1,7 +1,8 @@
 /** EgoStream's annotation array. Fields that the benchmark's own loaders do not read are ignored. */
 import { z } from "zod";
 import { readJsonFile } from "../../json-file.ts";
-import { MAX_CHOICES, MAX_NAME_CHARS, MAX_QUESTION_CHARS } from "../../protocol/requests.ts";
+import { MAX_NAME_CHARS } from "../../protocol/fields.ts";
+import { MAX_CHOICES, MAX_QUESTION_CHARS } from "../../protocol/requests.ts";
 import { dimensionNamed, REGIMES, type Regime, regimeNamed } from "./taxonomy.ts";
 
 /** One of EgoLife's recordings, which together make one stream. */

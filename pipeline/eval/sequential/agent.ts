@@ -1,4 +1,5 @@
 /** What the sequential protocol needs of a memory. A node is an index into the graph's frames. */
+import { type SpatialKind } from "../../../operators/locate/spatial-memory.ts";
 import type { Vec3 } from "../../../operators/locate/geometry.ts";
 import type { WalkFrame } from "../../poses/walk.ts";
 
@@ -41,7 +42,7 @@ export interface Agent {
 
 export interface Agents extends AsyncDisposable {
   /** With an empty memory. */
-  create(kind: MemoryKind): Agent;
+  create(kind: SpatialKind): Agent;
   blind(asked: Asked): Promise<Reply>;
 }
 

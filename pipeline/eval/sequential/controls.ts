@@ -1,5 +1,6 @@
 /** What guessing gives, what a complete memory gives, and what a perfect explorer would pay. */
-import type { Agents, MemoryKind, Reply } from "./agent.ts";
+import { type SpatialKind } from "../../../operators/locate/spatial-memory.ts";
+import type { Agents, Reply } from "./agent.ts";
 import { askedOf, runEpisode } from "./episode.ts";
 import { type Grade, gradeOf } from "./grade.ts";
 import { routesFrom } from "./graph.ts";
@@ -8,7 +9,7 @@ import type { Sequence } from "./sequences.ts";
 import type { WalkQuestion } from "./walk-questions.ts";
 
 export interface ControlAnswer extends Grade {
-  control: "blind" | MemoryKind;
+  control: "blind" | SpatialKind;
   scene: string;
   id: string;
   answerable: boolean;
@@ -23,7 +24,7 @@ export async function* askBlind(agents: Agents, scene: Scene): AsyncGenerator<Co
 /** The agent sees every node first, and then answers each question from the first node without moving. */
 export async function* askPreloaded(
   agents: Agents,
-  memory: MemoryKind,
+  memory: SpatialKind,
   scene: Scene,
 ): AsyncGenerator<ControlAnswer> {
   const { graph, questions } = scene;

@@ -1,6 +1,7 @@
 /** Each sequence twice: with the memory wiped before every question, and with it kept. */
+import { type SpatialKind } from "../../../operators/locate/spatial-memory.ts";
 import { isDeepStrictEqual } from "node:util";
-import type { Agents, MemoryKind } from "./agent.ts";
+import type { Agents } from "./agent.ts";
 import { type Episode, type Explorer, runEpisode } from "./episode.ts";
 import { type Grade, gradeOf } from "./grade.ts";
 import type { Sequence } from "./sequences.ts";
@@ -11,7 +12,7 @@ export type Mode = (typeof MODES)[number];
 
 /** One question of one sequence, in both modes. */
 export interface Asking extends Record<Mode, Episode & Grade> {
-  memory: MemoryKind;
+  memory: SpatialKind;
   maxMoves: number;
   sequence: Sequence;
   question: WalkQuestion;
@@ -23,7 +24,7 @@ export interface Asking extends Record<Mode, Episode & Grade> {
  * Latent tokens have no poses, so they cannot tell where they have been. A map has no pictures, so it must go
  * back to look, or it could never answer again once the graph is covered.
  */
-const KEEPS_VISITED: Readonly<Record<MemoryKind, boolean>> = {
+const KEEPS_VISITED: Readonly<Record<SpatialKind, boolean>> = {
   objects: true,
   library: true,
   occupancy: false,
@@ -32,7 +33,7 @@ const KEEPS_VISITED: Readonly<Record<MemoryKind, boolean>> = {
 
 export async function* askSequence(
   agents: Agents,
-  memory: MemoryKind,
+  memory: SpatialKind,
   sequence: Sequence,
   budgets: readonly number[],
 ): AsyncGenerator<Asking> {

@@ -1,6 +1,6 @@
+import { type SpatialKind } from "../../../operators/locate/spatial-memory.ts";
 import { mean } from "../../../operators/maths.ts";
 import { rounded, type Share, shareOf } from "../scoring.ts";
-import type { MemoryKind } from "./agent.ts";
 import { type ControlAnswer, pathsToEvidenceM } from "./controls.ts";
 import type { Grade } from "./grade.ts";
 import { figuresOfGraph, type GraphFigures } from "./graph.ts";
@@ -11,7 +11,7 @@ import type { Scene } from "./scenes.ts";
 
 /** One memory at one budget. */
 export interface Cell extends Metrics {
-  memory: MemoryKind;
+  memory: SpatialKind;
   maxMoves: number;
   /** In percent, whatever frame was cited. */
   answerOnly: Record<Mode, number | null>;
@@ -84,7 +84,7 @@ export function reportOf(run: Run): Report {
 export function askingsByCell({
   settings,
   askings,
-}: Run): { memory: MemoryKind; maxMoves: number; askings: Asking[] }[] {
+}: Run): { memory: SpatialKind; maxMoves: number; askings: Asking[] }[] {
   return settings.memories.flatMap((memory) =>
     settings.moves.map((maxMoves) => ({
       memory,

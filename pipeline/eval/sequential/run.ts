@@ -1,13 +1,14 @@
 /** The whole sweep: every scene, memory, sequence and budget, and the controls. */
+import { type SpatialKind } from "../../../operators/locate/spatial-memory.ts";
 import { sum } from "../../../operators/maths.ts";
-import type { MemoryKind, OpenAgents } from "./agent.ts";
+import type { OpenAgents } from "./agent.ts";
 import { askBlind, askPreloaded, type ControlAnswer } from "./controls.ts";
 import { type Asking, askSequence } from "./protocol.ts";
 import type { Scene } from "./scenes.ts";
 import { type Sequence, sequencesOf } from "./sequences.ts";
 
 export interface Settings {
-  memories: readonly MemoryKind[];
+  memories: readonly SpatialKind[];
   /** The budgets. */
   moves: readonly number[];
   sequences: number;

@@ -112,8 +112,8 @@ export class Searcher implements Agent {
     const { senses } = this;
     const { plan } = this.task as Task;
     const found = await find(senses.memory, this.known(), sought, plan.parsed.sighting === "latest");
-    const best = found?.views[0];
-    if (!found || !best) return undefined;
+    if (!found) return undefined;
+    const [best] = found.views;
     let reading: Reading | undefined;
     for await ({ reading } of readView(senses, plan, best, () => Number.POSITIVE_INFINITY));
     if (!reading) return undefined;

@@ -28,6 +28,7 @@ export function answerTo(question: string): Answer {
     tookMs: 1,
     lastSeen: EVENT.end,
     positionM: null,
+    location: null,
     evidence: [EVENT],
   };
 }
@@ -48,6 +49,12 @@ export function fakeVerbs() {
       more: false,
     })),
     remember: vi.fn<Verbs["remember"]>(async () => EVENT),
+    where: vi.fn<Verbs["where"]>(async ({ object }) => answerTo(object)),
+    nearby: vi.fn<Verbs["nearby"]>(async () => ({ frame: "map", positionM: [0, 0, 0], objects: [], more: false })),
+    map: vi.fn<Verbs["map"]>(async () => {
+      throw new InputError("there is no map yet");
+    }),
+    explore: vi.fn<Verbs["explore"]>(async ({ question }) => ({ ...answerTo(question), next: null })),
     keyframe: vi.fn<Verbs["keyframe"]>(async ({ id }) => {
       if (id !== "k1") throw new InputError(`id: no keyframe ${id}`);
       const base64 = PICTURE.toString("base64");
