@@ -22,7 +22,7 @@ async function storeWithEvents(count: number) {
   return store;
 }
 
-const SETTINGS = { language: "auto", log: { templates: true, previous: false } };
+const SETTINGS = { language: "auto", detects: true, log: { templates: true, previous: false } };
 
 const drain = (store: StoreWriter, models: LargeModels, hurryAboveBacklog = 99) =>
   lastValueFrom(
@@ -37,11 +37,49 @@ test("indexes first, describes the newest event first, and runs the vision tower
   const see = vi.fn(async () => TOKENS);
   const results = await drain(store, fakeModels({ see }));
   expect(results.map(({ job }) => job.kind).join(" ")).toBe(
-    `${"index ".repeat(6)}describe bind describe bind see see summarise summarise summarise`,
+    `${"index ".repeat(6)}${"detect ".repeat(6)}describe bind describe bind see see summarise summarise summarise`,
   );
   expect(results.flatMap(({ bound }) => bound?.id ?? [])).toEqual(["e1-10", "e1-0"]);
   expect(see).toHaveBeenCalledTimes(6);
   expect(store.event("e1-0")?.text).toBe("I see a kettle.");
+  expect(store.nextJob()).toBeUndefined();
+});
+
+test("what is surely detected joins an event's text and objects, and is never taken for told text", async () => {
+  const store = await storeWithEvents(1);
+  const box = [0, 0, 1, 1];
+  const detect = async () => [
+    { label: "potted plant", confidence: 0.95, box },
+    { label: "potted plant", confidence: 0.9, box },
+    { label: "zebra", confidence: 0.5, box },
+  ];
+  await drain(store, fakeModels({ detect }));
+  const event = store.event("e1-0");
+  expect(event.text).toBe("I see a kettle. Detected: potted plant.");
+  expect(event.passages.map(({ objects }) => objects)).toEqual([["kettle"], ["potted plant"]]);
+  expect([...store.textIndex(Number.POSITIVE_INFINITY, "all").countsOf("plant")]).toEqual([1]);
+  expect(store.textIndex(Number.POSITIVE_INFINITY, "told").startsMs).toHaveLength(0);
+});
+
+test("the map goes oldest first, and gives up tokens, tiles and then the detector to catch up", async () => {
+  const store = await tempStore();
+  const recording = await store.beginRecording({ camera: "cam0", startMs: START_MS, file: null });
+  const viewpoint = { frame: "map", up: "z", pose: { positionM: [0, 0, 1], orientation: [0, 0, 0, 1] } };
+  for (const timeUs of [1, 2, 3, 4, 5]) {
+    const keyframe = { timeUs, image: flatImage(9), novelty: 1, viewpoint };
+    await store.updateEvent(recording, { startUs: 0, endUs: 10, keyframe });
+  }
+  const saved = vi.spyOn(store, "saveObservation");
+  await drain(store, fakeModels({ detect: async () => [{ label: "cup", confidence: 1, box: [0, 0, 1, 1] }] }), 1);
+  expect(
+    saved.mock.calls.map(([{ keyframeId, detections, looks, tokens }]) => [keyframeId, detections.length, looks.length, !!tokens]),
+  ).toEqual([
+    ["k1-1", 0, 2, false],
+    ["k1-2", 1, 2, false],
+    ["k1-3", 1, 2, false],
+    ["k1-4", 1, 8, false],
+    ["k1-5", 1, 8, true],
+  ]);
   expect(store.nextJob()).toBeUndefined();
 });
 

@@ -12,6 +12,7 @@ test.each([
   ["Where did I put the paint brush down?", "paint brush", "latest", undefined],
   ["Where did I get the drill from?", "drill", "any", undefined],
   ["What colour was the lid of the kettle?", "kettle", "any", undefined],
+  ["What colour is the crumpled shirt?", "crumpled shirt", "any", undefined],
   ["What colour was the bag of flour?", "bag of flour", "any", undefined],
   ["What colour was the hat on the peg?", "hat on peg", "any", undefined],
   ["What was the first thing I put in the van?", "van", "first", undefined],

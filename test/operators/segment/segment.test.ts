@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { from } from "rxjs";
 import { expect, test } from "vitest";
+import { lookingAt } from "../../../operators/locate/geometry.ts";
 import type { EventUpdate } from "../../../operators/memory.ts";
 import { cutEvents } from "../../../operators/segment/cut-events.ts";
 import { pickKeyframes } from "../../../operators/segment/pick-keyframes.ts";
@@ -12,7 +13,7 @@ const image = flatImage(0, 1);
 type Look = number | null;
 const times = (count: number, look: Look) => Array<Look>(count).fill(look);
 
-function segment(looks: Look[], sharpnessAt: (place: number) => number = () => 1) {
+function segment(looks: Look[], sharpnessAt: (place: number) => number = () => 1, motion = undefined) {
   const frames = looks.map((look, place) => ({
     image,
     timeUs: place * STEP_US,
@@ -24,7 +25,7 @@ function segment(looks: Look[], sharpnessAt: (place: number) => number = () => 1
   from(frames)
     .pipe(
       cutEvents({ minEventUs: 2e6, maxEventUs: 30e6, cutDistance: 0.42 }),
-      pickKeyframes({ everyUs: 3e6, minDistance: 0.05, maxEventUs: 30e6 }, () => looks.length * STEP_US),
+      pickKeyframes({ everyUs: 3e6, minDistance: 0.05, maxEventUs: 30e6, motion }, () => looks.length * STEP_US),
     )
     .subscribe((list) => lists.push(list));
   const updates = lists.flat();
@@ -67,6 +68,16 @@ test("keeps the sharpest frame of a stretch, and no frame that is like the last 
     place === 3 || place === 16 ? 9 : 1,
   );
   expect(events).toEqual([{ span: [0, 9], keyframes: [1.5, 8], seals: 1 }]);
+});
+
+test("a posed camera gets a keyframe when it has moved or turned, however alike the scene looks", () => {
+  const xs = [0, 0.4, 0.8, 0.9, undefined, 0.9, 0.9];
+  const poseAt = (timeUs) => {
+    const x = xs[timeUs / STEP_US];
+    return x === undefined ? undefined : lookingAt([x, 0, 1], [timeUs < 2.5e6 ? x : x + 1, 1, 1], "z");
+  };
+  const { events } = segment(times(7, 0), () => 1, { moveM: 0.75, turnDeg: 25, poseAt });
+  expect(events).toEqual([{ span: [0, 3.5], keyframes: [0, 1, 2.5], seals: 1 }]);
 });
 
 test("no frames make no event", () => {

@@ -33,11 +33,17 @@ it.each([
   ["summary", '{"when": "today", "to": "2026-03-01T18:00:00Z"}', /^when: expected it without/],
   ["remember", "", /^text: missing/],
   ["remember", '{"text": "a", "at": "1969-03-01T18:00:00Z"}', /^at: expected a year/],
+  ["where", "{}", /^object: missing/],
+  ["nearby", '{"positionM": [1, 2]}', /^positionM: expected \[x, y, z\]/],
+  ["nearby", '{"positionM": [1, 2, 1e999]}', /^positionM\[2\]: expected \[x, y, z\]/],
+  ["nearby", '{"radiusM": 0}', /^radiusM: expected metres/],
+  ["map", '{"maxEdgePx": 100000}', /^maxEdgePx: expected a whole number from 256 to 2,048/],
+  ["explore", '{"question": "q", "fromM": "here"}', /^fromM: expected/],
   ["keyframe", "k1", /^request: expected a JSON object/],
   [
     "constructor",
     "{}",
-    /^unknown verb "constructor" \(known: ask, search, summary, remember, keyframe, timeline, status\)/,
+    /^unknown verb "constructor" \(known: ask, search, summary, remember, where, nearby, map, explore, keyframe, timeline, status\)/,
   ],
 ])("refuses %s with %j", async (verb, payload, error) => {
   const verbs = fakeVerbs();
