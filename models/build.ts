@@ -5,6 +5,7 @@ import { basename, dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { buildBert } from "./builders/bert.ts";
 import type { BuildJob } from "./builders/builder.ts";
+import { buildDetr } from "./builders/detr.ts";
 import { buildDinov2 } from "./builders/dinov2.ts";
 import { buildSiglip } from "./builders/siglip.ts";
 import { buildSmolVlm } from "./builders/smolvlm.ts";
@@ -41,8 +42,9 @@ export async function buildModel({ manifest, precision, sourceFolder, folder }: 
 function runBuilder({ name, builder, image }: Manifest, job: BuildJob): void {
   if (builder === "bert") buildBert(job);
   else if (builder === "whisper") buildWhisper(job);
-  else if (builder !== "onnx" && image) IMAGE_BUILDERS[builder]({ ...job, imagePx: image.px });
-  else throw new Error(`${name} has nothing to build`);
+  else if (builder === "onnx" || !image) throw new Error(`${name} has nothing to build`);
+  else if (builder === "detr") buildDetr({ ...job, widthPx: image.px, heightPx: image.heightPx ?? image.px });
+  else IMAGE_BUILDERS[builder]({ ...job, imagePx: image.px });
 }
 
 async function describeFile(folder: string, path: string): Promise<HubFile> {

@@ -36,9 +36,14 @@ export function planModel(manifest: Manifest, precision: Precision, folders: Mod
 }
 
 /** Equal for two manifests exactly when their outputs can be mixed. */
-export function fingerprintOf({ source, image, builder }: Manifest): string {
-  const facts = JSON.stringify([builder, image, source.files.map((file) => file.sha256)]);
-  return createHash("sha256").update(facts).digest("hex").slice(0, 12);
+export function fingerprintOf({ source, image, builder, detections }: Manifest): string {
+  const facts = [
+    builder,
+    image,
+    source.files.map((file) => file.sha256),
+    ...(detections ? [detections] : []),
+  ];
+  return createHash("sha256").update(JSON.stringify(facts)).digest("hex").slice(0, 12);
 }
 
 function locateSource(

@@ -1,5 +1,6 @@
 /** What the operators need from models. The program supplies them; tests may fake them. */
 import type { RgbImage } from "../native/index.ts";
+import type { Detection } from "./locate/viewpoint.ts";
 import type { StreamModel } from "./retain/stream-decoder.ts";
 
 /** Question work goes ahead of deliberate work at each model step. */
@@ -73,7 +74,18 @@ export interface Transcriber {
   transcribe(samples: Int16Array, language: string): Promise<string>;
 }
 
-export interface LargeModels extends VisionLanguageModel, SearchEncoders, Reranker, Transcriber, StreamModel {
+export interface Detector {
+  /** At most 32 objects, best first, each with a lower-case label and a confidence of at least 0.4. */
+  detect(image: RgbImage, lane: Lane): Promise<Detection[]>;
+}
+
+export interface LargeModels
+  extends VisionLanguageModel,
+    SearchEncoders,
+    Reranker,
+    Transcriber,
+    Detector,
+    StreamModel {
   /** While true, deliberate calls pause before their next step. */
   holdDeliberate(held: boolean): Promise<void>;
   /** Resolves when deliberate work is not held. */

@@ -69,7 +69,13 @@ export function embedPatches(graph: Graph, pixels: Value, projection: Required<L
 }
 
 /** Unmasked, on [1, tokens, width] inputs. */
-export function attend(graph: Graph, query: Value, key: Value, value: Value, shape: EncoderShape): Value {
+export function attend(
+  graph: Graph,
+  query: Value,
+  key: Value,
+  value: Value,
+  shape: Pick<EncoderShape, "width" | "heads">,
+): Value {
   // The fused operator is faster on a CPU; the GPU graph keeps to operators that TensorRT takes.
   if (graph.precision !== "fp16") {
     return graph.runtimeOp("MultiHeadAttention", [query, key, value], { num_heads: shape.heads });

@@ -61,6 +61,15 @@ export function scaleColumns(matrix: Matrix, gains: Float32Array): Matrix {
   return matrix;
 }
 
+/** In place. */
+export function scaleRows(matrix: Matrix, gains: Float32Array): Matrix {
+  gains.forEach((gain, row) => {
+    const values = rowOf(matrix, row);
+    for (let column = 0; column < values.length; column++) values[column] = (values[column] as number) * gain;
+  });
+  return matrix;
+}
+
 /** matrix · vector + offsets */
 export function affine(matrix: Matrix, vector: Float32Array, offsets: Float32Array): Float32Array {
   return offsets.map((offset, row) =>

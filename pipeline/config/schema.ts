@@ -56,6 +56,7 @@ export const configSchema = z.strictObject({
       text: text.default("minilm-l6"),
       reranker: text.default("ms-marco-minilm-l6"),
       speech: text.default("whisper-base"),
+      detector: text.default("detr-resnet-50"),
       provider: z.enum(["auto", ...PROVIDERS]).default("auto"),
       precision: z.enum(["auto", ...PRECISIONS]).default("auto"),
       threads: z

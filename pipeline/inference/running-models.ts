@@ -1,5 +1,6 @@
 import type { Logger } from "pino";
 import { type Precision, ROLES, type Role } from "../../models/manifest.ts";
+import type { RgbImage } from "../../native/index.ts";
 import type { LargeModels, SceneEncoder } from "../../operators/models.ts";
 import type { StreamDecoder } from "../../operators/retain/stream-decoder.ts";
 import type { Config } from "../config/schema.ts";
@@ -27,10 +28,11 @@ export interface RunningModels extends SceneEncoder, LargeModels {
 
 /** Large models yield the cores to capture and the reflex lane. */
 const LARGE_MODEL_NICENESS: number = 5;
+const BLACK_PIXEL: RgbImage = { data: new Uint8Array(3), width: 1, height: 1 };
 
 /**
  * The scene encoder has a process to itself, so that the reflex lane never waits behind a large model.
- * Without `speech`, the speech model is neither fetched nor loaded.
+ * Without `withScene`, it and the detector are neither fetched nor loaded; nor is the speech model without `speech`.
  */
 export async function startModels(
   config: Config["models"],
@@ -41,7 +43,12 @@ export async function startModels(
   const setUp = await planModels(config);
   const { plans, provider } = setUp;
   const withSpeech = speech?.enabled === true;
-  const roles = ROLES.filter((role) => (withScene || role !== "scene") && (withSpeech || role !== "speech"));
+  const isWanted: Partial<Record<Role, boolean>> = {
+    scene: withScene,
+    detector: withScene,
+    speech: withSpeech,
+  };
+  const roles = ROLES.filter((role) => isWanted[role] ?? true);
   for (const role of roles) await prepareModel(plans[role], config, log);
   // An unknown language is reported now, and not when someone first speaks.
   if (withSpeech) languageTokens(readWhisperTokens(plans.speech.folder), speech.language);
@@ -55,13 +62,18 @@ export async function startModels(
   const stop = (): void => {
     for (const process of processes) process.stop();
   };
-  await Promise.all([
-    large.remote("loadLarge")(plans, { provider, threads: config.threads }),
-    scene?.remote("loadScene")(plans.scene, { provider, threads: 1 }),
-  ]).catch((error: unknown) => {
-    stop();
-    throw error;
-  });
+  const loadLarge = async (): Promise<void> => {
+    await large.remote("loadLarge")(plans, { provider, threads: config.threads });
+    // A user's detector that does not fit its manifest is reported now, and not at each keyframe.
+    if (withScene && plans.detector.manifest.detections)
+      await large.remote("detect")(BLACK_PIXEL, "question");
+  };
+  await Promise.all([loadLarge(), scene?.remote("loadScene")(plans.scene, { provider, threads: 1 })]).catch(
+    (error: unknown) => {
+      stop();
+      throw error;
+    },
+  );
   return {
     embedScene: (scene ?? large).remote("embedScene"),
     embedPicture: large.remote("embedPicture"),
@@ -72,6 +84,9 @@ export async function startModels(
     transcribe: withSpeech
       ? large.remote("transcribe")
       : (): Promise<string> => Promise.reject(new Error("the models were started without speech")),
+    detect: withScene
+      ? large.remote("detect")
+      : (): Promise<never> => Promise.reject(new Error("the models were started without the detector")),
     see: large.remote("see"),
     generate: large.remote("generate"),
     score: large.remote("score"),

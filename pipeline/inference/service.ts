@@ -3,10 +3,12 @@ import { buildModel } from "../../models/build.ts";
 import type { ModelPlan } from "../../models/cache.ts";
 import type { Role } from "../../models/manifest.ts";
 import type { RgbImage } from "../../native/index.ts";
+import type { Detection } from "../../operators/locate/viewpoint.ts";
 import { toUnitLength } from "../../operators/maths.ts";
 import type { Lane, LargeModels, SceneEncoder } from "../../operators/models.ts";
 import type { StreamDecoder } from "../../operators/retain/stream-decoder.ts";
 import { loadCrossEncoder, loadSentenceEncoder } from "./bert.ts";
+import { loadDetector } from "./detector.ts";
 import { loadImageEncoder, loadPhraseEncoder } from "./encoders.ts";
 import { chooseProvider, type Provider, type ProviderChoice } from "./providers.ts";
 import { probeProvider, type SessionSettings } from "./session.ts";
@@ -44,6 +46,18 @@ export function createService(): Partial<ModelService> {
   return service;
 }
 
+/** A model that is never used then takes no RAM. A load that fails is tried again at the next need. */
+function atFirstNeed<Model>(load: () => Promise<Model>): () => Promise<Model> {
+  let model: Promise<Model> | undefined;
+  return (): Promise<Model> => {
+    model ??= load().catch((error: unknown) => {
+      model = undefined;
+      throw error;
+    });
+    return model;
+  };
+}
+
 async function loadLargeModels(plans: ModelPlans, settings: SessionSettings): Promise<LargeService> {
   let hold: { released: Promise<void>; release(): void } | undefined;
   const waitForTurn = async (lane: Lane): Promise<void> => {
@@ -56,7 +70,8 @@ async function loadLargeModels(plans: ModelPlans, settings: SessionSettings): Pr
   const encodePicture = await loadImageEncoder(plans.imageText, "image", settings);
   const encodeSentence = await loadSentenceEncoder(plans.text, settings);
   const scorePair = await loadCrossEncoder(plans.reranker, settings);
-  let whisper: Promise<Whisper> | undefined;
+  const whisper = atFirstNeed(() => Whisper.load(plans.speech, settings, () => waitForTurn("deliberate")));
+  const detector = atFirstNeed(() => loadDetector(plans.detector, settings));
   const streams = new Map<number, StreamDecoder>();
   let streamCount = 0;
   return {
@@ -98,14 +113,15 @@ async function loadLargeModels(plans: ModelPlans, settings: SessionSettings): Pr
       return logits;
     },
     transcribe: async (samples: Int16Array, language: string): Promise<string> => {
-      const takeTurn = (): Promise<void> => waitForTurn("deliberate");
-      await takeTurn();
-      // Loaded at first need, so that a device that hears nothing pays no RAM.
-      whisper ??= Whisper.load(plans.speech, settings, takeTurn).catch((error: unknown) => {
-        whisper = undefined;
-        throw error;
-      });
-      return (await whisper).transcribe(samples, language);
+      await waitForTurn("deliberate");
+      return (await whisper()).transcribe(samples, language);
+    },
+    detect: async (image: RgbImage, lane: Lane): Promise<Detection[]> => {
+      await waitForTurn(lane);
+      const { detect } = await detector();
+      // A question may have come while it loaded.
+      await waitForTurn(lane);
+      return detect(image);
     },
     holdDeliberate: async (held: boolean): Promise<void> => {
       hold?.release();

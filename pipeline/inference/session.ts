@@ -15,6 +15,7 @@ export interface SessionSettings {
 
 export interface Session {
   inputNames: readonly string[];
+  outputNames: readonly string[];
   run(inputs: Tensors): Promise<Tensors>;
   /** The first output, which must be float32. */
   runForFloats(inputs: Tensors): Promise<Float32Array>;
@@ -61,6 +62,7 @@ export async function openSession(path: string, settings: SessionSettings): Prom
   const firstOutput = session.outputNames[0] as string;
   return {
     inputNames: session.inputNames,
+    outputNames: session.outputNames,
     run: (inputs: Tensors): Promise<Tensors> => session.run(inputs),
     runForFloats: async (inputs: Tensors): Promise<Float32Array> =>
       (await session.run(inputs, [firstOutput]))[firstOutput]?.data as Float32Array,

@@ -36,7 +36,8 @@ def load(loader, manifest: dict, **options):
 
 def pixels_of(picture: Image.Image, manifest: dict) -> torch.Tensor:
     image = manifest["image"]
-    values = np.asarray(picture.resize((image["px"], image["px"]), Image.BICUBIC)) / 255
+    size = (image["px"], image.get("heightPx", image["px"]))
+    values = np.asarray(picture.resize(size, Image.BICUBIC)) / 255
     return torch.tensor((values - image["mean"]) / image["std"]).float().permute(2, 0, 1)[None]
 
 

@@ -80,6 +80,7 @@ describe("on drawn footage", { timeout: MODEL_TIMEOUT_MS }, () => {
       "text",
       "reranker",
       "speech",
+      "detector",
     ]);
 
     const timing = ["bench", "policies", "stc", "--tokens", "128", "--lengths", "3", "--frames", "1"];

@@ -48,6 +48,7 @@ export function fakeModels(overrides: Partial<LargeModels> = {}): LargeModels {
     embedTexts: (texts, lane) => Promise.all(texts.map((text) => models.embedText(text, lane))),
     rerank: async (_, passages) => passages.map(() => 0),
     transcribe: async () => "",
+    detect: async () => [],
     holdDeliberate: async () => {},
     deliberateTurn: async () => {},
     openStream: () => Promise.reject(new Error("no stream")),

@@ -186,9 +186,10 @@ describe("the model processes", { timeout: 120_000 }, () => {
     expect(await embedding).toHaveLength(2);
   });
 
-  test("without speech, its model is not in use", async () => {
+  test("without speech or scene, their models and the detector are not in use", async () => {
     expect(models.reports.map(({ role }) => role)).toEqual(["vlm", "imageText", "text", "reranker"]);
     await expect(models.transcribe(Int16Array.of(1, 2), "en")).rejects.toThrow("without speech");
+    await expect(models.detect(flatImage(0), "question")).rejects.toThrow("without the detector");
   });
 
   test("a user's text cannot spell a control token", () => {
