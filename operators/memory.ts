@@ -131,7 +131,17 @@ export interface MemoryReader extends MapReader {
 }
 
 /** Most urgent first: nothing can be found until it is bound or indexed, but a question can do the later kinds itself. */
-export const JOB_KINDS = ["bind", "index", "transcribe", "map", "detect", "describe", "see", "summarise", "log"] as const;
+export const JOB_KINDS = [
+  "bind",
+  "index",
+  "transcribe",
+  "map",
+  "detect",
+  "describe",
+  "see",
+  "summarise",
+  "log",
+] as const;
 export type JobKind = (typeof JOB_KINDS)[number];
 
 export interface Job {

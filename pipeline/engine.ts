@@ -12,10 +12,10 @@ import {
   throwError,
 } from "rxjs";
 import { bindEvent } from "../operators/consolidate/bind.ts";
-import type { MemoryEvent } from "../operators/memory.ts";
-import type { FrameFate } from "../operators/perceive/embed-scenes.ts";
 import { isSure, nextLook } from "../operators/locate/explore.ts";
 import { whereQuestion } from "../operators/locate/sought.ts";
+import type { MemoryEvent } from "../operators/memory.ts";
+import type { FrameFate } from "../operators/perceive/embed-scenes.ts";
 import type { Inquiry, Outcome } from "../operators/recall/answer-questions.ts";
 import { understand } from "../operators/recall/understand.ts";
 import type { StreamKeeper } from "../operators/retain/stream-keeper.ts";
@@ -26,14 +26,15 @@ import { InputError, messageOf } from "./errors.ts";
 import { type GraphOutput, memoryGraph } from "./graph.ts";
 import type { RunningModels } from "./inference/running-models.ts";
 import { answerOf, evidenceOf, isoTime, keyframeOf, summaryOf, timelineOf } from "./present.ts";
+import { checkMap, exploreReplyOf, mapOf, nearbyOf } from "./present-map.ts";
 import type { Verbs } from "./protocol/dispatch.ts";
 import type {
   Answer,
   Evidence,
   ExploreReply,
+  KeyframeReply,
   MapReply,
   NearbyReply,
-  KeyframeReply,
   SearchReply,
   SummaryReply,
   TimelineReply,
@@ -46,7 +47,6 @@ import type {
   SummaryRequest,
   TimelineRequest,
 } from "./protocol/requests.ts";
-import { checkMap, exploreReplyOf, mapOf, nearbyOf } from "./present-map.ts";
 import type { ExploreRequest, MapRequest, NearbyRequest, WhereRequest } from "./protocol/spatial-requests.ts";
 import { type FrameCounts, type RunReport, type Status, statusOf } from "./status.ts";
 import type { StoreReader } from "./store/reader.ts";

@@ -62,7 +62,15 @@ const HURRY_ABOVE_BACKLOG: number = 3;
 export function memoryGraph(parts: GraphParts): Observable<GraphOutput> {
   const { models, memory, writer, stream, describer, reasoner, config } = parts;
   const question = parts.questions.pipe(
-    answerQuestions({ models, memory, writer, stream, reasoner, stages: config.events.stages, spatialKind: config.spatial.memory }),
+    answerQuestions({
+      models,
+      memory,
+      writer,
+      stream,
+      reasoner,
+      stages: config.events.stages,
+      spatialKind: config.spatial.memory,
+    }),
     map((answered): GraphOutput => ({ lane: "question", ...answered })),
   );
   if (!writer) return question;

@@ -1,7 +1,7 @@
 /** A map in the shapes that the protocol promises. */
 import type { NextLook } from "../operators/locate/explore.ts";
-import { type Frontier, frontiersOf } from "../operators/locate/frontiers.ts";
 import { isOnStorey } from "../operators/locate/floor-plan.ts";
+import { type Frontier, frontiersOf } from "../operators/locate/frontiers.ts";
 import { distanceM } from "../operators/locate/geometry.ts";
 import { type MappedObject, ObjectMap } from "../operators/locate/objects.ts";
 import { Occupancy } from "../operators/locate/occupancy.ts";
@@ -24,9 +24,13 @@ export function checkMap(memory: MapReader, frame: string | undefined, at?: stri
   if (map) return map;
   const latest = memory.mapInfo(Number.POSITIVE_INFINITY);
   if (!latest)
-    throw new InputError("there is no map yet: no keyframe with a pose has been mapped. Ingest a posed folder, or send poses");
+    throw new InputError(
+      "there is no map yet: no keyframe with a pose has been mapped. Ingest a posed folder, or send poses",
+    );
   if (frame !== undefined && !memory.mapInfo(Number.POSITIVE_INFINITY, frame))
-    throw new InputError(`frame: there is no map of ${quoted(frame)}; the latest is of ${quoted(latest.frame)}`);
+    throw new InputError(
+      `frame: there is no map of ${quoted(frame)}; the latest is of ${quoted(latest.frame)}`,
+    );
   throw new InputError("at: nothing had been mapped by then");
 }
 
@@ -35,12 +39,28 @@ async function openMap(
   { frame, at }: Pick<MapRequest, "frame" | "at">,
 ): Promise<{ map: MapInfo; shelves: Shelves; objects: MappedObject[] }> {
   const map = checkMap(memory, frame, at);
-  const shelves = await memory.shelvesAt(map, at ? Date.parse(at) : Number.POSITIVE_INFINITY, ["objects", "occupancy"]);
+  const shelves = await memory.shelvesAt(map, at ? Date.parse(at) : Number.POSITIVE_INFINITY, [
+    "objects",
+    "occupancy",
+  ]);
   const objects = new ObjectMap(shelves, map.up).objects();
-  return { map, shelves, objects: objects.filter(({ isConfirmed, goneMs }) => isConfirmed && goneMs === null) };
+  return {
+    map,
+    shelves,
+    objects: objects.filter(({ isConfirmed, goneMs }) => isConfirmed && goneMs === null),
+  };
 }
 
-function placedOf({ id, label, confidence, positionM, radiusM, firstSeenMs, lastSeenMs, sightings }: MappedObject): PlacedObject {
+function placedOf({
+  id,
+  label,
+  confidence,
+  positionM,
+  radiusM,
+  firstSeenMs,
+  lastSeenMs,
+  sightings,
+}: MappedObject): PlacedObject {
   const { keyframeId, box } = sightings[0] as MappedObject["sightings"][number];
   return {
     id,

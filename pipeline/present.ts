@@ -5,10 +5,10 @@ import { type Line, lineText } from "../operators/lines.ts";
 import type { Spot } from "../operators/locate/spot.ts";
 import { sum } from "../operators/maths.ts";
 import type { MemoryEvent, Span } from "../operators/memory.ts";
+import type { Outcome } from "../operators/recall/answer-questions.ts";
 import { summarise } from "../operators/recall/summary.ts";
 import { DAY_MS } from "../operators/recall/time-amounts.ts";
 import { findTimePhrase } from "../operators/recall/time-phrases.ts";
-import type { Outcome } from "../operators/recall/answer-questions.ts";
 import { InputError } from "./errors.ts";
 import type {
   Answer,

@@ -83,7 +83,10 @@ export function contextOf(
     endMs: Math.max(...events.map(knownMsOf)),
     eventCount: events.length,
     ...facets,
-    highlights: typicalOf(memory, passages.filter(({ lines }) => lines[0]?.kind !== "detection"))
+    highlights: typicalOf(
+      memory,
+      passages.filter(({ lines }) => lines[0]?.kind !== "detection"),
+    )
       .map((passage) => ({ eventId: passage.eventId, line: tellingLine(passage, facets) }))
       .filter(({ line }, place, all) => all.findIndex((other) => other.line.text === line.text) === place)
       .sort((a, b) => a.line.startMs - b.line.startMs),

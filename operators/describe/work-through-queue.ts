@@ -71,7 +71,9 @@ function effortFor({ writer, hurryAboveBacklog }: DeliberateContext, kind: JobKi
   return writer.backlog(kind) > hurryAboveBacklog ? HURRIED_EFFORT : FULL_EFFORT;
 }
 
-const JOBS: Readonly<Record<JobKind, (context: DeliberateContext, id: string, timeMs: number) => Promise<unknown>>> = {
+const JOBS: Readonly<
+  Record<JobKind, (context: DeliberateContext, id: string, timeMs: number) => Promise<unknown>>
+> = {
   bind: (context, id) => bindEvent(context, id, "deliberate"),
   index: (context, id) => looksOf(context, id, "deliberate"),
   transcribe: async ({ writer, models, language }, id) =>

@@ -1,6 +1,7 @@
 /** Where to look next, adapting ExploreEQA: frontiers near what already looks related come first. */
-import type { MemoryReader } from "../memory.ts";
+
 import { median, sigmoid } from "../maths.ts";
+import type { MemoryReader } from "../memory.ts";
 import type { SearchEncoders } from "../models.ts";
 import { type Plan, understand } from "../recall/understand.ts";
 import type { Question, Verdict } from "../recall/verdict.ts";
@@ -32,9 +33,14 @@ const SAMPLE_STEP_PX: number = 6;
 export const SURE_OF_VIEW = { points: 10, confidence: 0.5 } as const;
 
 /** The stop rule. */
-export function isSure({ sought }: Plan, { spot, confidence }: Pick<Verdict, "spot" | "confidence">): boolean {
+export function isSure(
+  { sought }: Plan,
+  { spot, confidence }: Pick<Verdict, "spot" | "confidence">,
+): boolean {
   if (!spot || spot.presence < SURE_PRESENCE || spot.goneMs !== null) return false;
-  return sought !== undefined || (spot.points >= SURE_OF_VIEW.points && confidence >= SURE_OF_VIEW.confidence);
+  return (
+    sought !== undefined || (spot.points >= SURE_OF_VIEW.points && confidence >= SURE_OF_VIEW.confidence)
+  );
 }
 
 /** Each view's best region, at its place in the world. `views` come best first. */

@@ -68,4 +68,3 @@ export async function findAnswer(
   const own = places.ranked.find(({ view }) => view.keyframeId === keyframeId);
   return own && places.spotIn(own);
 }
-

@@ -1,7 +1,8 @@
 /** What a map knew at some moment, ready to be searched. */
+
+import { distinctViews } from "./memories.ts";
 import type { MappedObject } from "./objects.ts";
 import type { SearchableView } from "./score-views.ts";
-import { distinctViews } from "./memories.ts";
 import type { MapReader, RememberedView, SpatialMemory } from "./spatial-memory.ts";
 
 export interface Known {

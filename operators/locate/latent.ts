@@ -47,10 +47,23 @@ export class Latent implements SpatialMemory {
   add({ keyframeId, timeMs, tokens, looks: [look] }: Observation): void {
     if (!tokens || !look) return;
     const rows = scaledRows(tokens.values, tokens.scales);
-    const counts = { oldest: 0, nextOld: 0, firstRecent: 0, next: 0, ...this.counts.get("all"), side: sideOf(rows) };
+    const counts = {
+      oldest: 0,
+      nextOld: 0,
+      firstRecent: 0,
+      next: 0,
+      ...this.counts.get("all"),
+      side: sideOf(rows),
+    };
     const last = this.recent.get(`${counts.next - 1}`);
     if (last) this.recent.set(`${counts.next - 1}`, pooled(last, RECENT_SIDE));
-    this.recent.set(`${counts.next++}`, { keyframeId, timeMs, viewCount: 1, look: packRows([look]), tokens: packRows(rows) });
+    this.recent.set(`${counts.next++}`, {
+      keyframeId,
+      timeMs,
+      viewCount: 1,
+      look: packRows([look]),
+      tokens: packRows(rows),
+    });
     if (counts.next - counts.firstRecent > RECENT_VIEWS + 1) this.age(counts);
     this.counts.set("all", counts);
   }
@@ -106,10 +119,18 @@ function pooled(trace: Trace, side: number): Trace {
 function merged(older: Trace, newer: Trace): Trace {
   const viewCount = older.viewCount + 1;
   const blend = (part: "look" | "tokens"): Float32Array => {
-    const [was, added] = [unpackRows(older[part])[0], unpackRows(newer[part])[0]] as [Float32Array, Float32Array];
+    const [was, added] = [unpackRows(older[part])[0], unpackRows(newer[part])[0]] as [
+      Float32Array,
+      Float32Array,
+    ];
     return was.map((value, index) => value + ((added[index] as number) - value) / viewCount);
   };
-  return { ...newer, viewCount, look: packRows([toUnitLength(blend("look"))]), tokens: packRows([blend("tokens")]) };
+  return {
+    ...newer,
+    viewCount,
+    look: packRows([toUnitLength(blend("look"))]),
+    tokens: packRows([blend("tokens")]),
+  };
 }
 
 /** Repeats pooled tokens over the grid that the model was trained to read. */

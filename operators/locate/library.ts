@@ -1,7 +1,7 @@
 /** The observation library, adapted from MemoryEQA: a view is filed under its whole picture's vector, and replaces its like. */
 import { dot } from "../maths.ts";
-import { distanceM, type Pose, turnDeg } from "./geometry.ts";
 import { type PackedRows, packRows, unpackRows } from "../packed-rows.ts";
+import { distanceM, type Pose, turnDeg } from "./geometry.ts";
 import type { Shelf, Shelves } from "./shelf.ts";
 import type { Observation, RememberedView, SpatialMemory } from "./spatial-memory.ts";
 
@@ -29,7 +29,10 @@ export class Library implements SpatialMemory {
       const turnRad = (turnDeg(pose, entry.pose) * Math.PI) / 180;
       const byPose = Math.exp(-distanceM(pose.positionM, entry.pose.positionM) - turnRad);
       // No picture can make up for less, so most entries are never unpacked.
-      return byPose > 2 * SAME_VIEW - 1 && (byPose + dot(look, unpackRows(entry.look)[0] as Float32Array)) / 2 > SAME_VIEW;
+      return (
+        byPose > 2 * SAME_VIEW - 1 &&
+        (byPose + dot(look, unpackRows(entry.look)[0] as Float32Array)) / 2 > SAME_VIEW
+      );
     };
     let kept = 0;
     for (const entry of [...this.entries.values()].sort((a, b) => b.timeMs - a.timeMs))

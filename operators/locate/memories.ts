@@ -18,7 +18,9 @@ const OPENERS: Readonly<Record<SpatialKind, (shelves: Shelves, up: UpAxis) => Sp
         outlooks.add(observation);
       },
       views: (): RememberedView[] =>
-        distinctViews([...map.snapshots(), ...outlooks.views()].map(({ keyframeId, timeMs }) => ({ keyframeId, timeMs }))),
+        distinctViews(
+          [...map.snapshots(), ...outlooks.views()].map(({ keyframeId, timeMs }) => ({ keyframeId, timeMs })),
+        ),
       objects: (): MappedObject[] => map.objects(),
     };
   },

@@ -6,7 +6,9 @@ import type { KeyframeRef } from "../memory.ts";
 import { REGIONS } from "./regions.ts";
 import type { MapReader, Observation } from "./spatial-memory.ts";
 
-export type Observer = DetectionSource & LookSource & PictureSource & { memory: Pick<MapReader, "viewpoint"> };
+export type Observer = DetectionSource &
+  LookSource &
+  PictureSource & { memory: Pick<MapReader, "viewpoint"> };
 
 /** The map goes oldest first, so it must catch up or all of it is stale. Each step is left out above its lag. */
 const MAX_LAG = { tokens: 1, tiles: 2, detector: 4 } as const;

@@ -30,11 +30,16 @@ export async function placesOf(
   sought: Pick<Sought, "cue" | "isNamed">,
 ): Promise<Places> {
   const namings = await namingsOf(objects, sought);
-  const ranked = scoreViews(views, sought.cue).map((each) => favoured(each, namings.get(each.view.keyframeId)));
+  const ranked = scoreViews(views, sought.cue).map((each) =>
+    favoured(each, namings.get(each.view.keyframeId)),
+  );
   return new Places(reader, bestFirst(ranked), namings);
 }
 
-async function namingsOf(objects: readonly MappedObject[], sought: Pick<Sought, "isNamed">): Promise<Map<string, Naming>> {
+async function namingsOf(
+  objects: readonly MappedObject[],
+  sought: Pick<Sought, "isNamed">,
+): Promise<Map<string, Naming>> {
   const namings = new Map<string, Naming>();
   // A view of two such objects stands for the surer.
   for (const object of objects.toSorted((a, b) => a.confidence - b.confidence)) {
@@ -50,7 +55,8 @@ function holds(region: number, [left, top, right, bottom]: Box): boolean {
 
 function favoured(each: ScoredView, naming: Naming | undefined): ScoredView {
   if (!naming) return each;
-  const withWord = (points: number, region: number): number => points + (holds(region, naming.box) ? NAMED_POINTS : 0);
+  const withWord = (points: number, region: number): number =>
+    points + (holds(region, naming.box) ? NAMED_POINTS : 0);
   return scored(each.view, each.regionPoints.map(withWord));
 }
 
@@ -67,17 +73,30 @@ class Places {
   spotIn(each: ScoredView): Place {
     const { keyframeId, timeMs } = each.view;
     const viewpoint = this.viewpointOf(each);
-    const seen = { frame: viewpoint.frame, keyframeId, timeMs, seenFrom: viewpoint.pose, points: each.points };
+    const seen = {
+      frame: viewpoint.frame,
+      keyframeId,
+      timeMs,
+      seenFrom: viewpoint.pose,
+      points: each.points,
+    };
     const naming = this.namings.get(keyframeId);
     if (naming && holds(each.region, naming.box)) {
       const { positionM, radiusM, goneMs, lastSeenMs } = naming.object;
       return { ...seen, positionM, radiusM, goneMs, box: naming.box, timeMs: lastSeenMs };
     }
     const [own] = this.votersOf([each]);
-    const solid = own && pinpoint(own, this.votersOf(this.ranked.slice(0, MAX_VOTERS).filter((other) => other !== each)));
+    const solid =
+      own && pinpoint(own, this.votersOf(this.ranked.slice(0, MAX_VOTERS).filter((other) => other !== each)));
     const goneMs = this.goneMs(each, solid);
     if (solid) return { ...seen, positionM: solid.positionM, radiusM: solid.radiusM, box: solid.box, goneMs };
-    return { ...seen, positionM: viewpoint.pose.positionM, radiusM: null, box: REGIONS[each.region] as Box, goneMs };
+    return {
+      ...seen,
+      positionM: viewpoint.pose.positionM,
+      radiusM: null,
+      box: REGIONS[each.region] as Box,
+      goneMs,
+    };
   }
 
   shows(each: ScoredView, { positionM, radiusM, goneMs }: Place): boolean {

@@ -17,7 +17,12 @@ export interface ScoredView {
 /** Best first. Of equals, the newer comes first. */
 export function scoreViews(views: readonly SearchableView[], cue: Float32Array): ScoredView[] {
   return bestFirst(
-    views.map((view) => scored(view, view.looks.map((look) => POINTS_PER_PICTURE_COSINE * dot(look, cue)))),
+    views.map((view) =>
+      scored(
+        view,
+        view.looks.map((look) => POINTS_PER_PICTURE_COSINE * dot(look, cue)),
+      ),
+    ),
   );
 }
 

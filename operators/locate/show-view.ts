@@ -6,7 +6,10 @@ import { REGIONS } from "./regions.ts";
 import type { ScoredView, SearchableView } from "./score-views.ts";
 import type { Box } from "./viewpoint.ts";
 
-export async function shownOf(source: PictureSource, { keyframeId, remains }: SearchableView): Promise<PromptPicture> {
+export async function shownOf(
+  source: PictureSource,
+  { keyframeId, remains }: SearchableView,
+): Promise<PromptPicture> {
   if (!remains) return pictureOf(source, keyframeId, "question");
   const tokens = remains();
   // Equal ids promise equal tokens, and these change as they age.

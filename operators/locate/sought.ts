@@ -22,11 +22,16 @@ const SAME_NAME_COSINE: number = 0.72;
 export function whereQuestion(object: string): string {
   if (/^where\b/i.test(object)) return object;
   const name = object.replace(/[?.!\s]+$/, "");
-  return /^(?:the|an?|my|our|your|his|her|their) /i.test(name) ? `Where is ${name}?` : `Where is the ${name}?`;
+  return /^(?:the|an?|my|our|your|his|her|their) /i.test(name)
+    ? `Where is ${name}?`
+    : `Where is the ${name}?`;
 }
 
 /** Undefined if the question names nothing that a picture could show. */
-export async function soughtOf(models: SearchEncoders, { timeless, parsed }: Plan): Promise<Sought | undefined> {
+export async function soughtOf(
+  models: SearchEncoders,
+  { timeless, parsed }: Plan,
+): Promise<Sought | undefined> {
   const { topic, subject = topic } = parsed;
   if (topic === "") return undefined;
   return {

@@ -7,8 +7,8 @@ import { POINTS_PER_PICTURE_COSINE } from "../recall/retrieve.ts";
 import { writeBriefly } from "../recall/speak.ts";
 import type { Plan } from "../recall/understand.ts";
 import { type Reading, readingOf } from "../recall/verdict.ts";
-import { closeUpOf, shownOf } from "./show-view.ts";
 import type { ScoredView } from "./score-views.ts";
+import { closeUpOf, shownOf } from "./show-view.ts";
 
 export type Looker = PictureSource & { models: SearchEncoders };
 

@@ -42,7 +42,9 @@ export function firstDraft(
   const plan = understand(question);
   // A caller that names the map takes `found` to mean that there is a position.
   const matches: ReadonlyMap<string, number> =
-    plan.memory === "spatial" ? new Map() : wordScores(memory.textIndex(plan.toMs, "all"), plan.timeless, plan.fromMs);
+    plan.memory === "spatial"
+      ? new Map()
+      : wordScores(memory.textIndex(plan.toMs, "all"), plan.timeless, plan.fromMs);
   const evidence = [...matches.keys()]
     .slice(0, Math.min(limit, FIRST_DRAFT_EVENTS))
     .flatMap((id) => memory.event(id, plan.toMs) ?? []);
@@ -88,7 +90,10 @@ export async function* answerInSteps(
 
   const timed = tellTime(plan, lead, lead === sight);
   if (timed) return yield draftOf(timed, false);
-  let last: Testimony = { reading: quoting((lead.spot && lead.quote) ?? lead.evidence[0]?.text ?? "", plan.choices), partial: true };
+  let last: Testimony = {
+    reading: quoting((lead.spot && lead.quote) ?? lead.evidence[0]?.text ?? "", plan.choices),
+    partial: true,
+  };
   yield draftOf(last, true);
   const remote = await askReasoner(context, routed, heard, leftMs);
   if (remote) return yield draftOf({ reading: remote }, false);
@@ -132,7 +137,12 @@ async function askReasoner(
   leftMs: () => number,
 ): Promise<Reading | undefined> {
   // Without the pictures it would know less than the built-in model does.
-  if (!reasoner || plan.isLookup || plan.memory === "stream" || (heard[0] === sight && !reasoner.takesPictures))
+  if (
+    !reasoner ||
+    plan.isLookup ||
+    plan.memory === "stream" ||
+    (heard[0] === sight && !reasoner.takesPictures)
+  )
     return undefined;
   const keyframeIds = reasoner.takesPictures ? heard.flatMap((witness) => witness.keyframeIds) : [];
   const briefing = {

@@ -14,7 +14,11 @@ const SURE_POINTS: number = 7.5;
 const MAX_CHECKED_KEYFRAMES: number = 2;
 
 /** The model's log-odds that a thing is in a picture. */
-export async function yesLogit(model: LanguageModel, picture: PromptPicture, subject: string): Promise<number> {
+export async function yesLogit(
+  model: LanguageModel,
+  picture: PromptPicture,
+  subject: string,
+): Promise<number> {
   const [yes, no] = await model.score(
     { parts: [picture, `Is there a ${subject} in the image?\nAnswer yes or no.`] },
     ["Yes", "No"],

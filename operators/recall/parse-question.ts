@@ -108,7 +108,8 @@ function nounPhraseAt(
     const isMistaggedNoun =
       followsVerb && term.is("Infinitive") && !term.is("Particle") && contentWordsOf(term.word).length > 0;
     const isNoun = (term.is("Noun") && !term.is("Pronoun")) || isMistaggedNoun;
-    const isModifier = headCount === 0 && ["Adjective", "Value", "Gerund", "Participle", "PastTense"].some(term.is);
+    const isModifier =
+      headCount === 0 && ["Adjective", "Value", "Gerund", "Participle", "PastTense"].some(term.is);
     if (!isNoun && !isModifier) break;
     if (ABSTRACT_WORDS.has(term.word) && isNoun) return undefined;
     if (!ABSTRACT_WORDS.has(term.word)) words.push(term.word);

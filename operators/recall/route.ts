@@ -72,11 +72,13 @@ async function witnessSeen(context: AnswerContext, plan: Plan): Promise<Witness 
       ? await witnessMap(context, plan, found.ranked.slice(0, MAX_RECALLED_KEYFRAMES))
       : undefined;
   const bestId = found.selected[0]?.keyframe.id ?? "";
-  const isMapped = context.memory.regionVectors(bestId) && context.memory.viewpoint(bestId)?.frame === mapped?.spot?.frame;
+  const isMapped =
+    context.memory.regionVectors(bestId) && context.memory.viewpoint(bestId)?.frame === mapped?.spot?.frame;
   if (mapped && isMapped) return mapped;
   const sight = await witnessSight(context, plan, found);
   if (!mapped || !hasSeen(mapped)) return sight;
-  const isSeenSince = sight && sight.presence >= SURE_OF_SIGHT && (sight.lastSeenMs ?? 0) > (mapped.lastSeenMs ?? 0);
+  const isSeenSince =
+    sight && sight.presence >= SURE_OF_SIGHT && (sight.lastSeenMs ?? 0) > (mapped.lastSeenMs ?? 0);
   return isSeenSince ? sight : mapped;
 }
 

@@ -41,7 +41,10 @@ export async function witnessMap(
     .filter(({ keyframeId }) => memory.viewpoint(keyframeId)?.frame === map.frame);
   const all = knownTo(openSpatialMemory(spatialKind, shelves, map.up), memory, others);
   // The map may have grown while this waited.
-  const known = { ...all, views: all.views.filter(({ timeMs }) => timeMs >= plan.fromMs && timeMs <= plan.toMs) };
+  const known = {
+    ...all,
+    views: all.views.filter(({ timeMs }) => timeMs >= plan.fromMs && timeMs <= plan.toMs),
+  };
   const found = await find(memory, known, sought, plan.parsed.sighting === "latest");
   if (!found) return undefined;
   const [best] = found.views;
@@ -51,7 +54,10 @@ export async function witnessMap(
   const completed = (place: Place): Spot => ({
     ...place,
     presence,
-    standAtM: floor && place.radiusM !== null ? approachOf(floor, place.positionM, place.seenFrom.positionM) : undefined,
+    standAtM:
+      floor && place.radiusM !== null
+        ? approachOf(floor, place.positionM, place.seenFrom.positionM)
+        : undefined,
   });
   const spot = completed(found.spot);
   const sightings = found.views.slice(0, MAX_EVIDENCE_VIEWS).flatMap(({ view, points }): Sighting[] => {
@@ -101,13 +107,20 @@ async function landmarkOf(
   const gapM = (object: MappedObject): number => distanceM(object.positionM, positionM) - object.radiusM;
   const near = objects.filter(
     (object) =>
-      object.isConfirmed && object.goneMs === null && object.radiusM > radiusM && gapM(object) <= LANDMARK_WITHIN_M,
+      object.isConfirmed &&
+      object.goneMs === null &&
+      object.radiusM > radiusM &&
+      gapM(object) <= LANDMARK_WITHIN_M,
   );
   for (const { label } of near.sort((a, b) => gapM(a) - gapM(b))) if (!(await isNamed(label))) return label;
   return undefined;
 }
 
-function figuresText(thing: string, { positionM, radiusM, goneMs }: Spot, landmark: string | undefined): string {
+function figuresText(
+  thing: string,
+  { positionM, radiusM, goneMs }: Spot,
+  landmark: string | undefined,
+): string {
   const gone = goneMs === null ? "" : ` It had gone from there by ${localTime(goneMs)}.`;
   const point = pointText(positionM);
   if (radiusM === null)

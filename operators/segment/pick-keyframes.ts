@@ -51,7 +51,9 @@ export function pickKeyframes(
 }
 
 class OpenEvent {
-  private candidate: { frame: EventFrame; novelty: number; worth: number; pose: Pose | undefined } | undefined;
+  private candidate:
+    | { frame: EventFrame; novelty: number; worth: number; pose: Pose | undefined }
+    | undefined;
   private lastKept: Float32Array | undefined;
   private stretchStartUs: number;
   private storedEndUs: number;

@@ -1,7 +1,7 @@
-import { SPATIAL_KINDS, type SpatialKind } from "../../operators/locate/spatial-memory.ts";
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { SPATIAL_KINDS, type SpatialKind } from "../../operators/locate/spatial-memory.ts";
 import { InputError } from "../errors.ts";
-import { type OpenAgents } from "../eval/sequential/agent.ts";
+import type { OpenAgents } from "../eval/sequential/agent.ts";
 import { agentsFor } from "../eval/sequential/agents.ts";
 import { metricsOf } from "../eval/sequential/metrics.ts";
 import { prepareOutFolder, writeOutFolder } from "../eval/sequential/out-folder.ts";

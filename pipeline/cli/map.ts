@@ -25,20 +25,22 @@ export function addMapCommand(program: Command): void {
     .option("--frame <name>", "the world frame (default: the one last added to)")
     .option("--at <iso>", "as of this moment")
     .option("--max-edge-px <pixels>", "the picture's longer side (default: 1024)", Number);
-  addCommonOptions(command, ["mqtt", "device"]).action(async (file: string, { frame, at, maxEdgePx }: MapOptions) => {
-    const { config, json } = contextOf(command);
-    // A slip such as "lookback map walk.mp4" must not overwrite the footage.
-    if (!/\.png$/i.test(file)) throw new InputError(`${file}: expected the name of a .png file to write`);
-    const { base64, ...map } = await readMap(config, parseMapRequest({ frame, at, maxEdgePx }));
-    await writeFile(file, base64, "base64").catch((error: unknown) => {
-      throw new InputError(`cannot write ${file}: ${messageOf(error)}`);
-    });
-    if (json) return printJson({ file, ...map });
-    const contents = map.hasDepth
-      ? `Objects: ${map.objects.length}. Frontiers: ${map.frontiers.length}.`
-      : "There was no depth, so it shows only where the camera went.";
-    printLine(`Wrote ${file}, of the frame ${JSON.stringify(map.frame)}. ${contents}`);
-  });
+  addCommonOptions(command, ["mqtt", "device"]).action(
+    async (file: string, { frame, at, maxEdgePx }: MapOptions) => {
+      const { config, json } = contextOf(command);
+      // A slip such as "lookback map walk.mp4" must not overwrite the footage.
+      if (!/\.png$/i.test(file)) throw new InputError(`${file}: expected the name of a .png file to write`);
+      const { base64, ...map } = await readMap(config, parseMapRequest({ frame, at, maxEdgePx }));
+      await writeFile(file, base64, "base64").catch((error: unknown) => {
+        throw new InputError(`cannot write ${file}: ${messageOf(error)}`);
+      });
+      if (json) return printJson({ file, ...map });
+      const contents = map.hasDepth
+        ? `Objects: ${map.objects.length}. Frontiers: ${map.frontiers.length}.`
+        : "There was no depth, so it shows only where the camera went.";
+      printLine(`Wrote ${file}, of the frame ${JSON.stringify(map.frame)}. ${contents}`);
+    },
+  );
 }
 
 async function readMap(config: Config, request: MapRequest): Promise<MapReply> {

@@ -27,7 +27,15 @@ export function eventLine({ start, end, camera, source, text }: Evidence): strin
   return `${localTime(start)}  ${`${seconds} s`.padStart(4)}  ${origin}  ${text || "(not described yet)"}`;
 }
 
-export function printAnswer({ answer, partial, lastSeen, confidence, positionM, location, evidence }: Answer): void {
+export function printAnswer({
+  answer,
+  partial,
+  lastSeen,
+  confidence,
+  positionM,
+  location,
+  evidence,
+}: Answer): void {
   printLine(partial ? `${answer} (partial: time ran out)` : answer);
   if (!lastSeen) return;
   printLine(
@@ -35,7 +43,8 @@ export function printAnswer({ answer, partial, lastSeen, confidence, positionM, 
   );
   if (positionM && location) {
     const what = location.positionOf === "object" ? "At" : "No depth. The camera stood at";
-    const from = location.positionOf === "object" ? `, seen from ${pointText(location.seenFrom.positionM)}` : "";
+    const from =
+      location.positionOf === "object" ? `, seen from ${pointText(location.seenFrom.positionM)}` : "";
     printLine(`${what} ${pointText(positionM)} in ${location.frame}${from}`);
   }
   for (const event of evidence) printLine(`  ${eventLine(event)}`);

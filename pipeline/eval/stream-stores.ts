@@ -43,7 +43,9 @@ export class StreamStores {
     const models = writers.map(({ manifest, precision }) => [fingerprintOf(manifest), precision]);
     const wording = [language, text, describer.url, describer.model, events.wearer];
     const footage = videos.map((path) =>
-      isFolder(path) ? [folderDigest(path), poses, spatial.keyframeMoveM, spatial.keyframeTurnDeg] : videoDigest(path),
+      isFolder(path)
+        ? [folderDigest(path), poses, spatial.keyframeMoveM, spatial.keyframeTurnDeg]
+        : videoDigest(path),
     );
     return digestOf([footage, models, capture.maxFps, capture.maxEdgePx, reflex, wording]);
   }

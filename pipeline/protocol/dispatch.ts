@@ -1,13 +1,14 @@
 import { InputError, messageOf } from "../errors.ts";
+import { quoted, transactionOf } from "./fields.ts";
 import {
   type Answer,
   type ErrorReply,
   type Evidence,
-  errorReply,
   type ExploreReply,
+  errorReply,
+  type KeyframeReply,
   type MapReply,
   type NearbyReply,
-  type KeyframeReply,
   okReply,
   type Reply,
   type SearchReply,
@@ -30,8 +31,16 @@ import {
   type SummaryRequest,
   type TimelineRequest,
 } from "./requests.ts";
-import { quoted, transactionOf } from "./fields.ts";
-import { type ExploreRequest, type MapRequest, type NearbyRequest, parseExploreRequest, parseMapRequest, parseNearbyRequest, parseWhereRequest, type WhereRequest } from "./spatial-requests.ts";
+import {
+  type ExploreRequest,
+  type MapRequest,
+  type NearbyRequest,
+  parseExploreRequest,
+  parseMapRequest,
+  parseNearbyRequest,
+  parseWhereRequest,
+  type WhereRequest,
+} from "./spatial-requests.ts";
 
 export const MAX_REQUEST_BYTES: number = 64 * 1024;
 export const OVERSIZE_ERROR: string = `request: expected at most ${MAX_REQUEST_BYTES / 1024} KiB`;

@@ -1,7 +1,15 @@
 import { z } from "zod";
 import { MAX_LINE_CHARS } from "../../operators/lines.ts";
 import { MEMORY_NAMES, type MemoryName } from "../../operators/recall/verdict.ts";
-import { MAX_NAME_CHARS, parse, request, text, timeSchema, transactionSchema, wholeNumber } from "./fields.ts";
+import {
+  MAX_NAME_CHARS,
+  parse,
+  request,
+  text,
+  timeSchema,
+  transactionSchema,
+  wholeNumber,
+} from "./fields.ts";
 import type { Transaction } from "./replies.ts";
 
 export const MAX_QUESTION_CHARS: number = 2000;
@@ -167,4 +175,3 @@ export function parseTimelineRequest(value: unknown): TimelineRequest {
 export function parseStatusRequest(value: unknown): StatusRequest {
   return parse(statusRequestSchema, value);
 }
-

@@ -1,6 +1,14 @@
 /** The requests that are answered from a map. */
 import { z } from "zod";
-import { MAX_NAME_CHARS, parse, request, text, timeSchema, transactionSchema, wholeNumber } from "./fields.ts";
+import {
+  MAX_NAME_CHARS,
+  parse,
+  request,
+  text,
+  timeSchema,
+  transactionSchema,
+  wholeNumber,
+} from "./fields.ts";
 import type { Position } from "./replies.ts";
 import { type AskRequest, choicesSchema, MAX_DEADLINE_MS, MAX_QUESTION_CHARS } from "./requests.ts";
 
@@ -48,7 +56,11 @@ export const whereRequestSchema: z.ZodType<WhereRequest> = request({
 
 export const nearbyRequestSchema: z.ZodType<NearbyRequest> = request({
   positionM: position.optional(),
-  radiusM: z.number(RADIUS_ERROR).gt(0, RADIUS_ERROR).max(NEARBY.maxRadiusM, RADIUS_ERROR).default(NEARBY.radiusM),
+  radiusM: z
+    .number(RADIUS_ERROR)
+    .gt(0, RADIUS_ERROR)
+    .max(NEARBY.maxRadiusM, RADIUS_ERROR)
+    .default(NEARBY.radiusM),
   limit: wholeNumber(1, NEARBY.maxLimit).default(NEARBY.limit),
   at: timeSchema.optional(),
   ...onMap,

@@ -10,10 +10,10 @@ import {
   type SpatialKind,
 } from "../../operators/locate/spatial-memory.ts";
 import type { Viewpoint } from "../../operators/locate/viewpoint.ts";
+import { packRows } from "../../operators/packed-rows.ts";
 import { bytesOf } from "./bytes.ts";
 import { type Moment, NO_LIMIT, type Tables, type ViewpointRow } from "./database.ts";
 import { keyframeId, momentOf } from "./ids.ts";
-import { packRows } from "../../operators/packed-rows.ts";
 
 const MAX_MAPS: number = 64;
 /** A map of the past is made again from at most this many views, the last before that moment. */
@@ -24,14 +24,21 @@ const LAST_KEY: string = "\uffff";
 type WallClock = (moment: Moment) => number;
 
 export function viewpointRow({ frame, up, pose, lens, depth }: Viewpoint): ViewpointRow {
-  const packed = depth && { width: depth.width, height: depth.height, uint16Millimetres: bytesOf(depth.millimetres) };
+  const packed = depth && {
+    width: depth.width,
+    height: depth.height,
+    uint16Millimetres: bytesOf(depth.millimetres),
+  };
   return { frame, up, pose, ...(lens && { lens }), ...(packed && { depth: packed }) };
 }
 
 export function viewpointOf({ depth, ...row }: ViewpointRow): Viewpoint {
   if (!depth) return row;
   const { uint16Millimetres, ...size } = depth;
-  return { ...row, depth: { ...size, millimetres: new Uint16Array(new Uint8Array(uint16Millimetres).buffer) } };
+  return {
+    ...row,
+    depth: { ...size, millimetres: new Uint16Array(new Uint8Array(uint16Millimetres).buffer) },
+  };
 }
 
 function storedShelves({ shelves }: Tables, map: number): Shelves {
@@ -62,14 +69,23 @@ export function addObservation(tables: Tables, observation: Observation): void {
   const key = momentOf(observation.keyframeId, "k");
   const [last] = mapViews.getKeys({ start: [map, NO_LIMIT], end: [map, -1], reverse: true, limit: 1 });
   mapViews.putSync([map, (last?.[1] ?? -1) + 1], key);
-  maps.putSync(map, { frame, up, newestMs: Math.max(observation.timeMs, maps.get(map)?.newestMs ?? -NO_LIMIT) });
+  maps.putSync(map, {
+    frame,
+    up,
+    newestMs: Math.max(observation.timeMs, maps.get(map)?.newestMs ?? -NO_LIMIT),
+  });
   tileVectors.putSync(key, packRows(observation.looks.slice(VIEWS.length)));
   for (const kind of SPATIAL_KINDS) openSpatialMemory(kind, storedShelves(tables, map), up).add(observation);
   queue.removeSync(["map", ...key]);
 }
 
 /** Last added first. */
-function* viewsUntil({ mapViews }: Tables, timeOf: WallClock, map: number, untilMs: number): Generator<Moment> {
+function* viewsUntil(
+  { mapViews }: Tables,
+  timeOf: WallClock,
+  map: number,
+  untilMs: number,
+): Generator<Moment> {
   for (const { value } of mapViews.getRange({ start: [map, NO_LIMIT], end: [map, -1], reverse: true }))
     if (timeOf(value) <= untilMs) yield value;
 }
@@ -99,7 +115,8 @@ export async function shelvesAt(
   const map = numberOf(tables, info) as number;
   if ((tables.maps.get(map) as MapInfo).newestMs <= untilMs) return storedShelves(tables, map);
   const views: Moment[] = [];
-  for (const view of viewsUntil(tables, timeOf, map, untilMs)) if (views.push(view) === MAX_REPLAYED_VIEWS) break;
+  for (const view of viewsUntil(tables, timeOf, map, untilMs))
+    if (views.push(view) === MAX_REPLAYED_VIEWS) break;
   const shelves = shelvesInRam();
   for (const view of views.reverse()) {
     const observation = observationOf(keyframeId(view), timeOf(view));

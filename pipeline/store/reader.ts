@@ -15,6 +15,7 @@ import {
   type TextIndex,
 } from "../../operators/memory.ts";
 import type { VisualTokens } from "../../operators/models.ts";
+import { unpackRows } from "../../operators/packed-rows.ts";
 import type { Arrival, FrameLog, StreamFrame } from "../../operators/retain/stream-frame.ts";
 import { InputError } from "../errors.ts";
 import { floatsOf } from "./bytes.ts";
@@ -39,7 +40,6 @@ import { passageVector } from "./passage-blocks.ts";
 import { StreamStore } from "./stream-store.ts";
 import { StoredTextIndex } from "./text-index.ts";
 import { scanVectors } from "./vector-scan.ts";
-import { unpackRows } from "../../operators/packed-rows.ts";
 
 /** Which models' outputs a store holds: for each role, a name for people and a fingerprint. */
 export type ModelStamps = Record<"vlm" | "imageText" | "text", { name: string; fingerprint: string }>;

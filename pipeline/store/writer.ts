@@ -12,6 +12,7 @@ import type {
   UnboundLines,
 } from "../../operators/memory.ts";
 import type { VisualTokens } from "../../operators/models.ts";
+import { packRows } from "../../operators/packed-rows.ts";
 import { addBindings, unboundLines } from "./bindings.ts";
 import { bytesOf } from "./bytes.ts";
 import { ClipLog } from "./clip-log.ts";
@@ -39,7 +40,6 @@ import {
 import { addObservation, viewpointRow } from "./maps.ts";
 import { nextJob, queueKeyOf } from "./queue.ts";
 import { type ModelStamps, StoreReader } from "./reader.ts";
-import { packRows } from "../../operators/packed-rows.ts";
 import { lockForWriting } from "./writer-lock.ts";
 
 /** Each method is one commit: all of it is stored, or none. */

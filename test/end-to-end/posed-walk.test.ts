@@ -17,10 +17,14 @@ function partOfWalk(stems: string[]) {
   const poses = readFileSync(join(WALK, "poses.txt"), "utf8").split("\n");
   for (const [part, ending] of Object.entries({ images: "jpg", depth: "png" })) {
     mkdirSync(join(folder, part));
-    for (const stem of stems) symlinkSync(join(WALK, part, `${stem}.${ending}`), join(folder, part, `${stem}.${ending}`));
+    for (const stem of stems)
+      symlinkSync(join(WALK, part, `${stem}.${ending}`), join(folder, part, `${stem}.${ending}`));
   }
   symlinkSync(join(WALK, "K.txt"), join(folder, "K.txt"));
-  writeFileSync(join(folder, "poses.txt"), stems.map((stem) => poses[names.indexOf(`${stem}.jpg`)]).join("\n"));
+  writeFileSync(
+    join(folder, "poses.txt"),
+    stems.map((stem) => poses[names.indexOf(`${stem}.jpg`)]).join("\n"),
+  );
   return folder;
 }
 

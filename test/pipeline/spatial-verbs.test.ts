@@ -19,17 +19,23 @@ const ask = async (verbs, verb, body = {}) => {
 };
 
 describe.each(["suitcase", "crate"])("the %s", (name) => {
-  const expectAt = ({ positionM }, x, y) => expect(floorDistanceM(positionM, [x, y, 0], "z")).toBeLessThan(0.6);
+  const expectAt = ({ positionM }, x, y) =>
+    expect(floorDistanceM(positionM, [x, y, 0], "z")).toBeLessThan(0.6);
 
   test("is placed, followed when it moves, and reported gone; the past keeps its own answer", async () => {
     const { verbs, walk, memory } = await roomDevice();
     const before = await walk(pass([thingAt(name, 2, 2.8)]));
     const first = await ask(verbs, "where", name);
     expectAt(first, 2, 2.8);
-    expect(first).toMatchObject({ found: true, location: { frame: "map", positionOf: "object", goneSince: null } });
+    expect(first).toMatchObject({
+      found: true,
+      location: { frame: "map", positionOf: "object", goneSince: null },
+    });
     const { snapshot, seenFrom, standAtM } = first.location;
     expect(first.evidence[0].keyframes[0]).toBe(snapshot.keyframe);
-    expect(distanceM(seenFrom.positionM, memory.viewpoint(snapshot.keyframe).pose.positionM)).toBeLessThan(0.002);
+    expect(distanceM(seenFrom.positionM, memory.viewpoint(snapshot.keyframe).pose.positionM)).toBeLessThan(
+      0.002,
+    );
     expect(floorDistanceM(standAtM, first.positionM, "z")).toBeCloseTo(0.9, 0);
 
     // Further off than before, so the old views match better.
@@ -60,18 +66,25 @@ describe.each(["suitcase", "crate"])("the %s", (name) => {
   });
 });
 
-test.each(["objects", "library", "latent"])("the %s memory finds a thing, and denies an absent one", async (kind) => {
-  const { verbs, walk } = await roomDevice({ LOOKBACK_SPATIAL_MEMORY: kind });
-  await walk(pass([thingAt("crate", 2, 2.8)]));
-  const choices = ["A giraffe", "A crate"];
-  const answer = await ask(verbs, "ask", { question: "What is beside the crate?", choices, memory: "spatial" });
-  expect(answer).toMatchObject({ found: true, choice: 1 });
-  expect(Math.abs(answer.location.seenFrom.positionM[0] - 2)).toBeLessThan(1.5);
-  for (const memory of ["spatial", "fused"]) {
-    const absent = await ask(verbs, "ask", { question: "Where is the giraffe?", memory });
-    expect(absent).toMatchObject({ found: false, positionM: null, location: null, evidence: [] });
-  }
-});
+test.each(["objects", "library", "latent"])(
+  "the %s memory finds a thing, and denies an absent one",
+  async (kind) => {
+    const { verbs, walk } = await roomDevice({ LOOKBACK_SPATIAL_MEMORY: kind });
+    await walk(pass([thingAt("crate", 2, 2.8)]));
+    const choices = ["A giraffe", "A crate"];
+    const answer = await ask(verbs, "ask", {
+      question: "What is beside the crate?",
+      choices,
+      memory: "spatial",
+    });
+    expect(answer).toMatchObject({ found: true, choice: 1 });
+    expect(Math.abs(answer.location.seenFrom.positionM[0] - 2)).toBeLessThan(1.5);
+    for (const memory of ["spatial", "fused"]) {
+      const absent = await ask(verbs, "ask", { question: "Where is the giraffe?", memory });
+      expect(absent).toMatchObject({ found: false, positionM: null, location: null, evidence: [] });
+    }
+  },
+);
 
 test("nearby and map list what was detected, and so do the events", async () => {
   const { verbs, walk } = await roomDevice();
@@ -109,7 +122,8 @@ test("explore gives a place to look until the thing is found, and then does not 
 
 test("each world frame has a map of its own, and a missing one is named", async () => {
   const { verbs, walk } = await roomDevice();
-  for (const verb of ["where", "explore"]) expect((await ask(verbs, verb, "crate")).error).toMatch(/no map yet/);
+  for (const verb of ["where", "explore"])
+    expect((await ask(verbs, verb, "crate")).error).toMatch(/no map yet/);
   await walk(pass([thingAt("crate", 2, 2.8)], 1, 3), { frame: "office" });
   await walk(pass([], 1, 3), { frame: "depot" });
   expect(await ask(verbs, "where", { object: "crate", frame: "depot" })).toMatchObject({ found: false });
@@ -117,6 +131,10 @@ test("each world frame has a map of its own, and a missing one is named", async 
   expect(await ask(verbs, "where", { object: "crate", frame: "office" })).toMatchObject(inOffice);
   expect(await ask(verbs, "where", "crate")).toMatchObject(inOffice);
   expect(await ask(verbs, "ask", "Where is the crate?")).toMatchObject(inOffice);
-  expect((await ask(verbs, "map", { frame: "moon" })).error).toMatch(/no map of "moon"; the latest is of "depot"/);
-  expect((await ask(verbs, "map", { at: "2001-01-01T00:00Z" })).error).toMatch(/^at: nothing had been mapped/);
+  expect((await ask(verbs, "map", { frame: "moon" })).error).toMatch(
+    /no map of "moon"; the latest is of "depot"/,
+  );
+  expect((await ask(verbs, "map", { at: "2001-01-01T00:00Z" })).error).toMatch(
+    /^at: nothing had been mapped/,
+  );
 });

@@ -45,7 +45,12 @@ export function colourModels() {
     detect: async (image) => {
       const pixels = pixelsOf(image, "suitcase");
       const [us, vs] = [pixels.map(([u]) => u), pixels.map(([, v]) => v)];
-      const box = [Math.min(...us), Math.min(...vs), Math.max(...us) + 1 / image.width, Math.max(...vs) + 1 / image.height];
+      const box = [
+        Math.min(...us),
+        Math.min(...vs),
+        Math.max(...us) + 1 / image.width,
+        Math.max(...vs) + 1 / image.height,
+      ];
       return pixels.length > 10 ? [{ label: "suitcase", confidence: 0.97, box }] : [];
     },
     score: async ({ parts }, replies) => {
@@ -75,7 +80,10 @@ export async function roomDevice(env = {}) {
     const folder = await writeWalk(join(tempFolder(), "walk"), views, "listed", { depth });
     const opened = await openWalk(folder, { ...config.poses, frame });
     const timing = { startMs: Math.max(START_MS, memory.endMs()) + 60_000, realTime: false };
-    const engine = new Engine({ ...options, cameras: (context) => [fileCamera("cam0", [opened], timing, context)] });
+    const engine = new Engine({
+      ...options,
+      cameras: (context) => [fileCamera("cam0", [opened], timing, context)],
+    });
     await engine.finish();
     if (engine.firstFault) throw engine.firstFault;
     return new Date(memory.endMs()).toISOString();

@@ -1,6 +1,7 @@
 /** What the sequential protocol needs of a memory. A node is an index into the graph's frames. */
-import { type SpatialKind } from "../../../operators/locate/spatial-memory.ts";
+
 import type { Vec3 } from "../../../operators/locate/geometry.ts";
+import type { SpatialKind } from "../../../operators/locate/spatial-memory.ts";
 import type { WalkFrame } from "../../poses/walk.ts";
 
 /** Nothing else of a question may reach an agent. */

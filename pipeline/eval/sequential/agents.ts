@@ -18,7 +18,9 @@ import { Searcher, type Task } from "./searcher.ts";
 export function agentsFor({ config, log }: Context): OpenAgents {
   return async (nodes, { cacheFolder }): Promise<Agents> => {
     const { vlm, imageText, text, detector } = (await planModels(config.models)).plans;
-    const stamp = digestOf([vlm, imageText, text, detector].map((plan) => [fingerprintOf(plan.manifest), plan.precision]));
+    const stamp = digestOf(
+      [vlm, imageText, text, detector].map((plan) => [fingerprintOf(plan.manifest), plan.precision]),
+    );
     let running: RunningModels | undefined;
     const start = async (): Promise<Perception> => {
       running = await startModels(config.models, log, true);
@@ -28,7 +30,10 @@ export function agentsFor({ config, log }: Context): OpenAgents {
     const models = cachedModels(start, cacheFolder && join(cacheFolder, stamp));
     try {
       const settings = { maxEdgePx: config.capture.maxEdgePx, detects: config.spatial.detector };
-      return { ...agentsOn(await PerceivedWalk.of(nodes, models, settings), models), [Symbol.asyncDispose]: stop };
+      return {
+        ...agentsOn(await PerceivedWalk.of(nodes, models, settings), models),
+        [Symbol.asyncDispose]: stop,
+      };
     } catch (error) {
       await stop();
       throw error;
@@ -41,7 +46,10 @@ export function agentsOn(memory: PerceivedWalk, models: Perception): Pick<Agents
   const taskOf = async (asked: Asked): Promise<Task> => {
     const key = JSON.stringify(asked);
     if (!tasks.has(key)) {
-      const plan = understand({ ...asked, memory: "spatial", nowMs: 0, untilMs: Number.POSITIVE_INFINITY }, false);
+      const plan = understand(
+        { ...asked, memory: "spatial", nowMs: 0, untilMs: Number.POSITIVE_INFINITY },
+        false,
+      );
       tasks.set(key, { plan, sought: await soughtOf(models, plan) });
     }
     return tasks.get(key) as Task;
@@ -53,7 +61,13 @@ export function agentsOn(memory: PerceivedWalk, models: Perception): Pick<Agents
       const reading = choices
         ? await lastValueFrom(from(chooseInSteps(models, [], question, choices)))
         : (await writeBriefly(models, prompt, () => Number.POSITIVE_INFINITY))?.reading;
-      return { found: !!reading, answer: reading?.answer ?? "", choice: reading?.choice ?? null, node: null, positionM: null };
+      return {
+        found: !!reading,
+        answer: reading?.answer ?? "",
+        choice: reading?.choice ?? null,
+        node: null,
+        positionM: null,
+      };
     },
   };
 }

@@ -27,7 +27,10 @@ export function cachedModels(start: () => Promise<Perception>, folder: string | 
     parts.map((part) => (typeof part === "string" ? part : [digestOf(part.tokens.values)])),
     replyStart,
   ];
-  const once = async <Result>(facts: unknown[], run: (models: Perception) => Promise<Result>): Promise<Result> => {
+  const once = async <Result>(
+    facts: unknown[],
+    run: (models: Perception) => Promise<Result>,
+  ): Promise<Result> => {
     const key = JSON.stringify(facts);
     if (held.has(key)) return held.get(key) as Result;
     const path = folder && join(folder, createHash("sha256").update(key).digest("hex"));
@@ -45,11 +48,13 @@ export function cachedModels(start: () => Promise<Perception>, folder: string | 
   const cached: Perception = {
     see: (image, lane) => once(["see", ofImage(image)], (models) => models.see(image, lane)),
     detect: (image, lane) => once(["detect", ofImage(image)], (models) => models.detect(image, lane)),
-    embedPicture: (image, lane) => once(["picture", ofImage(image)], (models) => models.embedPicture(image, lane)),
+    embedPicture: (image, lane) =>
+      once(["picture", ofImage(image)], (models) => models.embedPicture(image, lane)),
     embedPhrase: (text) => once(["phrase", text], (models) => models.embedPhrase(text)),
     embedText: (text, lane) => once(["text", text], (models) => models.embedText(text, lane)),
     embedTexts: (texts, lane) => Promise.all(texts.map((text) => cached.embedText(text, lane))),
-    score: (prompt, replies) => once(["score", ofPrompt(prompt), replies], (models) => models.score(prompt, replies)),
+    score: (prompt, replies) =>
+      once(["score", ofPrompt(prompt), replies], (models) => models.score(prompt, replies)),
     generate: (prompt, { withinMs: _, ...options }) =>
       once(["generate", ofPrompt(prompt), options], (models) => models.generate(prompt, options)),
   };

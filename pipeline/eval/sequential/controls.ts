@@ -1,5 +1,5 @@
 /** What guessing gives, what a complete memory gives, and what a perfect explorer would pay. */
-import { type SpatialKind } from "../../../operators/locate/spatial-memory.ts";
+import type { SpatialKind } from "../../../operators/locate/spatial-memory.ts";
 import type { Agents, Reply } from "./agent.ts";
 import { askedOf, runEpisode } from "./episode.ts";
 import { type Grade, gradeOf } from "./grade.ts";

@@ -1,6 +1,7 @@
 /** Each sequence twice: with the memory wiped before every question, and with it kept. */
-import { type SpatialKind } from "../../../operators/locate/spatial-memory.ts";
+
 import { isDeepStrictEqual } from "node:util";
+import type { SpatialKind } from "../../../operators/locate/spatial-memory.ts";
 import type { Agents } from "./agent.ts";
 import { type Episode, type Explorer, runEpisode } from "./episode.ts";
 import { type Grade, gradeOf } from "./grade.ts";

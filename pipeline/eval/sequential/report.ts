@@ -1,4 +1,4 @@
-import { type SpatialKind } from "../../../operators/locate/spatial-memory.ts";
+import type { SpatialKind } from "../../../operators/locate/spatial-memory.ts";
 import { mean } from "../../../operators/maths.ts";
 import { rounded, type Share, shareOf } from "../scoring.ts";
 import { type ControlAnswer, pathsToEvidenceM } from "./controls.ts";

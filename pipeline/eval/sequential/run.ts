@@ -1,5 +1,5 @@
 /** The whole sweep: every scene, memory, sequence and budget, and the controls. */
-import { type SpatialKind } from "../../../operators/locate/spatial-memory.ts";
+import type { SpatialKind } from "../../../operators/locate/spatial-memory.ts";
 import { sum } from "../../../operators/maths.ts";
 import type { OpenAgents } from "./agent.ts";
 import { askBlind, askPreloaded, type ControlAnswer } from "./controls.ts";

@@ -92,7 +92,10 @@ export class Searcher implements Agent {
     const { sought } = this.task as Task;
     // Pooled tokens have no place in the world.
     const placed = this.known().views.filter(({ remains }) => !remains);
-    const valueAt = valueField(sought ? valuesOf(this.senses.memory, scoreViews(placed, sought.cue)) : [], this.up);
+    const valueAt = valueField(
+      sought ? valuesOf(this.senses.memory, scoreViews(placed, sought.cue)) : [],
+      this.up,
+    );
     const floor = this.memory.floorPlan?.();
     const scores = openings.map(
       ({ positionM, travelM }) =>
@@ -108,7 +111,10 @@ export class Searcher implements Agent {
     return this.cachedKnown;
   }
 
-  private async tell(sought: Sought, presence: number): Promise<{ reply: Reply; isSure: boolean } | undefined> {
+  private async tell(
+    sought: Sought,
+    presence: number,
+  ): Promise<{ reply: Reply; isSure: boolean } | undefined> {
     const { senses } = this;
     const { plan } = this.task as Task;
     const found = await find(senses.memory, this.known(), sought, plan.parsed.sighting === "latest");
@@ -121,7 +127,13 @@ export class Searcher implements Agent {
     const { spot } = found;
     const { positionM } = (await findAnswer(senses, this.known(), plan, answer, spot.keyframeId)) ?? spot;
     return {
-      reply: { found: true, answer, choice, node: Number(spot.keyframeId), positionM: best.view.remains ? null : positionM },
+      reply: {
+        found: true,
+        answer,
+        choice,
+        node: Number(spot.keyframeId),
+        positionM: best.view.remains ? null : positionM,
+      },
       isSure: isSure(plan, { spot: { ...spot, presence }, confidence }),
     };
   }

@@ -70,9 +70,18 @@ test("the map goes oldest first, and gives up tokens, tiles and then the detecto
     await store.updateEvent(recording, { startUs: 0, endUs: 10, keyframe });
   }
   const saved = vi.spyOn(store, "saveObservation");
-  await drain(store, fakeModels({ detect: async () => [{ label: "cup", confidence: 1, box: [0, 0, 1, 1] }] }), 1);
+  await drain(
+    store,
+    fakeModels({ detect: async () => [{ label: "cup", confidence: 1, box: [0, 0, 1, 1] }] }),
+    1,
+  );
   expect(
-    saved.mock.calls.map(([{ keyframeId, detections, looks, tokens }]) => [keyframeId, detections.length, looks.length, !!tokens]),
+    saved.mock.calls.map(([{ keyframeId, detections, looks, tokens }]) => [
+      keyframeId,
+      detections.length,
+      looks.length,
+      !!tokens,
+    ]),
   ).toEqual([
     ["k1-1", 0, 2, false],
     ["k1-2", 1, 2, false],

@@ -26,7 +26,9 @@ function viewsAfter(kind, observations) {
   const shelves = shelvesInRam();
   // Opened afresh each time, as after a restart.
   for (const each of observations) openSpatialMemory(kind, shelves, "z").add(each);
-  return openSpatialMemory(kind, shelves, "z").views().sort((a, b) => a.timeMs - b.timeMs);
+  return openSpatialMemory(kind, shelves, "z")
+    .views()
+    .sort((a, b) => a.timeMs - b.timeMs);
 }
 
 const timesOf = (views) => views.map(({ timeMs }) => timeMs);
@@ -37,7 +39,9 @@ test("the library replaces a like picture from a like pose, and keeps any other"
 });
 
 test("the object memory keeps the newest view from each pose, though nothing was detected", () => {
-  expect(timesOf(viewsAfter("objects", [observation(1, 0.1), observation(2, 0.2), observation(3, 2)]))).toEqual([2, 3]);
+  expect(
+    timesOf(viewsAfter("objects", [observation(1, 0.1), observation(2, 0.2), observation(3, 2)])),
+  ).toEqual([2, 3]);
 });
 
 test.each([
@@ -50,12 +54,18 @@ test.each([
 });
 
 test("latent tokens are whole, then pooled to 2 by 2, then to one that merges with its like", () => {
-  const views = viewsAfter("latent", range(0, RECENT_VIEWS + 4).map((step) => observation(step, 0)));
+  const views = viewsAfter(
+    "latent",
+    range(0, RECENT_VIEWS + 4).map((step) => observation(step, 0)),
+  );
   expect(timesOf(views)).toEqual(range(2, RECENT_VIEWS + 4));
   const cellsOf = ({ remains }) => scaledRows(remains().values, remains().scales).map(([cell]) => cell);
   const near = (cells) => cells.map((cell) => expect.closeTo(cell, -0.3));
   expect(cellsOf(views.at(-1))).toEqual(near(range(0, 16)));
-  const [top, bottom] = [[2.5, 2.5, 4.5, 4.5], [10.5, 10.5, 12.5, 12.5]];
+  const [top, bottom] = [
+    [2.5, 2.5, 4.5, 4.5],
+    [10.5, 10.5, 12.5, 12.5],
+  ];
   expect(cellsOf(views.at(-2))).toEqual(near([...top, ...top, ...bottom, ...bottom]));
   expect(cellsOf(views[0])).toEqual(near(Array(16).fill(7.5)));
 });

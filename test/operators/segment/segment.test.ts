@@ -25,7 +25,10 @@ function segment(looks: Look[], sharpnessAt: (place: number) => number = () => 1
   from(frames)
     .pipe(
       cutEvents({ minEventUs: 2e6, maxEventUs: 30e6, cutDistance: 0.42 }),
-      pickKeyframes({ everyUs: 3e6, minDistance: 0.05, maxEventUs: 30e6, motion }, () => looks.length * STEP_US),
+      pickKeyframes(
+        { everyUs: 3e6, minDistance: 0.05, maxEventUs: 30e6, motion },
+        () => looks.length * STEP_US,
+      ),
     )
     .subscribe((list) => lists.push(list));
   const updates = lists.flat();

@@ -50,7 +50,12 @@ export function fakeVerbs() {
     })),
     remember: vi.fn<Verbs["remember"]>(async () => EVENT),
     where: vi.fn<Verbs["where"]>(async ({ object }) => answerTo(object)),
-    nearby: vi.fn<Verbs["nearby"]>(async () => ({ frame: "map", positionM: [0, 0, 0], objects: [], more: false })),
+    nearby: vi.fn<Verbs["nearby"]>(async () => ({
+      frame: "map",
+      positionM: [0, 0, 0],
+      objects: [],
+      more: false,
+    })),
     map: vi.fn<Verbs["map"]>(async () => {
       throw new InputError("there is no map yet");
     }),

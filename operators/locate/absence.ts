@@ -1,0 +1,55 @@
+/** What it means that a known object was not detected. */
+import { cosineAt, type Expected } from "./associate.ts";
+import { boxAround, overlapOf, shareInside } from "./boxes.ts";
+import { distanceM } from "./geometry.ts";
+import { stateOf } from "./lift.ts";
+import { isConfirmed, labelOf, type ObjectRow, type SightingRow } from "./object-row.ts";
+import type { DepthViewpoint, Detection } from "./viewpoint.ts";
+
+/** A view is like an earlier one within this angle, and this ratio of distances. */
+const LIKE_COSINE: number = Math.cos((30 * Math.PI) / 180);
+const LIKE_DISTANCE_RATIO: number = 1.3;
+/** This share of an object must be in the picture for the detector to be blamed. */
+const IN_PICTURE_SHARE: number = 0.8;
+const MISSES_TO_DROP: number = 2;
+const MIN_MISSES_TO_RETIRE: number = 3;
+/** A run of misses retires an object when its own record makes the run less likely than this. */
+const CHANCE_OF_RUN: number = 0.01;
+
+function likeSightings({ pose }: DepthViewpoint, { sightings, positionM }: ObjectRow): SightingRow[] {
+  return sightings.filter(({ fromM }) => {
+    const ratio = distanceM(pose.positionM, positionM) / distanceM(fromM, positionM);
+    const isAsFar = ratio < LIKE_DISTANCE_RATIO && ratio > 1 / LIKE_DISTANCE_RATIO ** 2;
+    return isAsFar && cosineAt(positionM, fromM, pose.positionM) > LIKE_COSINE;
+  });
+}
+
+function isRunTooLong({ sightingCount, earlierMisses, misses }: ObjectRow): boolean {
+  const missRate = (earlierMisses + 1) / (earlierMisses + sightingCount + 2);
+  return misses >= MIN_MISSES_TO_RETIRE && missRate ** misses < CHANCE_OF_RUN;
+}
+
+/** The same row if the view says nothing, and undefined if the object should be forgotten. */
+export function afterMiss(
+  {
+    viewpoint,
+    detections,
+    timeMs,
+  }: { viewpoint: DepthViewpoint; detections: readonly Detection[]; timeMs: number },
+  { row, pixels }: Expected,
+): ObjectRow | undefined {
+  if (row.goneMs !== null) return row;
+  const state = stateOf(viewpoint, row.pointsM);
+  if (state === "empty") return isConfirmed(row) ? { ...row, goneMs: timeMs } : undefined;
+  if (state === "unseen" || pixels.length < IN_PICTURE_SHARE * row.pointsM.length) return row;
+
+  const outline = boxAround(pixels);
+  const mayBeIt = ({ label, box }: Detection): boolean =>
+    label === labelOf(row) ? shareInside(outline, box) > 0.5 : overlapOf(outline, box) > 0.5;
+  const like = likeSightings(viewpoint, row);
+  if (like.length === 0 || detections.some(mayBeIt)) return row;
+  const missed = { ...row, misses: row.misses + 1 };
+  if (!isConfirmed(row)) return missed.misses < MISSES_TO_DROP ? missed : undefined;
+  if (like.some(({ standsOut }) => standsOut)) return { ...row, earlierMisses: row.earlierMisses + 1 };
+  return isRunTooLong(missed) ? { ...missed, goneMs: timeMs } : missed;
+}
