@@ -5,11 +5,11 @@ import {
   CELL_M,
   cellAt,
   cellsAlong,
-  cellsAround,
   centreOf,
   type FloorPlan,
   FREE,
   isOnStorey,
+  runsAround,
   UNKNOWN,
   walksOf,
 } from "./floor-plan.ts";
@@ -66,11 +66,13 @@ function columnsSeen(plan: FloorPlan, tiles: readonly Tile[], headroomM: number)
     for (let level = 0; level < TILE_EDGE; level++) {
       const [solid, empty] = meaningsAt((at[2] * TILE_EDGE + level) * CELL_M - plan.floorM, headroomM);
       if (solid === 0 && empty === 0) continue;
-      for (let voxel = 0; voxel < TILE_EDGE ** 2; voxel++) {
-        const evidence = voxels[level * TILE_EDGE ** 2 + voxel] as number;
-        if (evidence === 0) continue;
-        const cell = corner + Math.floor(voxel / TILE_EDGE) * plan.columns + (voxel % TILE_EDGE);
-        seen[cell] = (seen[cell] as number) | (evidence > 0 ? solid : empty);
+      let voxel = level * TILE_EDGE * TILE_EDGE;
+      for (let row = 0; row < TILE_EDGE; row++) {
+        const first = corner + row * plan.columns;
+        for (let cell = first; cell < first + TILE_EDGE; cell++) {
+          const evidence = voxels[voxel++] as number;
+          if (evidence !== 0) seen[cell] = (seen[cell] as number) | (evidence > 0 ? solid : empty);
+        }
       }
     }
   }
@@ -82,22 +84,28 @@ function stateFrom(seen: number): number {
   return seen & (SEEN.floor | SEEN.emptyLow) ? FREE : UNKNOWN;
 }
 
-/** Obstacles stand, even on the path: they may have come since. */
-function freeThePath(plan: FloorPlan, seen: Uint8Array): void {
-  const freeAround = (cells: number[], radiusM: number, isFreed: (cell: number) => boolean): void => {
-    for (const centre of new Set(cells)) {
-      for (const cell of cellsAround(plan, centreOf(plan, centre), radiusM)) {
-        if (plan.cells[cell] === UNKNOWN && isFreed(cell)) plan.cells[cell] = FREE;
-      }
-    }
-  };
+/** 1 for each cell within a radius of any of the centres. */
+function nearAny(plan: FloorPlan, centres: readonly number[], radiusM: number): Uint8Array {
+  const near = new Uint8Array(plan.cells.length);
+  for (const centre of new Set(centres)) {
+    for (const [first, end] of runsAround(plan, centreOf(plan, centre), radiusM)) near.fill(1, first, end);
+  }
+  return near;
+}
+
+/** The camera's path is free, but obstacles stand even there: they may have come since. */
+function fillCells(plan: FloorPlan, seen: Uint8Array): void {
   const walked = walksOf(plan).flatMap((walk) =>
     walk.flatMap((pointM, index) => cellsAlong(plan, walk[index - 1] ?? pointM, pointM)),
   );
-  freeAround(walked, BODY_RADIUS_M, () => true);
-  if (!plan.hasDepth) return;
-  const stood = plan.pathM.map((pointM) => cellAt(plan, pointM));
-  freeAround(stood, BLIND_M, (cell) => ((seen[cell] as number) & SEEN.emptyHigh) !== 0);
+  const stood = plan.hasDepth ? plan.pathM.map((pointM) => cellAt(plan, pointM)) : [];
+  const [underBody, blind] = [nearAny(plan, walked, BODY_RADIUS_M), nearAny(plan, stood, BLIND_M)];
+  for (let cell = 0; cell < seen.length; cell++) {
+    const column = seen[cell] as number;
+    const state = stateFrom(column);
+    const isPresumedFree = underBody[cell] || (blind[cell] && column & SEEN.emptyHigh);
+    plan.cells[cell] = state === UNKNOWN && isPresumedFree ? FREE : state;
+  }
 }
 
 /** Frees short runs of unknown cells that have a free one at each end, along rows and then along columns. */
@@ -132,8 +140,7 @@ export function flatten(
   const shown = storey.hasDepth ? tiles : [];
   const plan = blankPlan(shown, { ...storey, pathM, latest });
   const seen = columnsSeen(plan, shown, Math.max(LOW_M, eyeM - plan.floorM));
-  plan.cells.set(seen.map(stateFrom));
-  freeThePath(plan, seen);
+  fillCells(plan, seen);
   if (plan.hasDepth) closeGaps(plan);
   return plan;
 }

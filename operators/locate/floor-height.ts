@@ -1,4 +1,5 @@
 /** Finds the floor under a camera, in voxels that may show more desk than floor. */
+import { range } from "../maths.ts";
 import { CELL_M, HIGHEST_CAMERA_M } from "./floor-plan.ts";
 import type { Vec3 } from "./geometry.ts";
 import { TILE_EDGE, type Tile } from "./voxels.ts";
@@ -20,21 +21,20 @@ interface Level {
 /** From the lowest floor that the camera could be above, up to the camera. */
 function levelsUnder(tiles: readonly Tile[], eye: Vec3): Level[] {
   const byPlace = new Map(tiles.map(({ at, voxels }) => [at.join(), voxels]));
-  const levels: Level[] = [];
-  for (let level = Math.floor(eye[2] - HIGHEST_CAMERA_M / CELL_M); level < Math.floor(eye[2]); level++) {
-    const counts: Level = { level, tops: 0, known: 0 };
-    for (const { at } of tiles.filter((tile) => tile.at[2] === Math.floor(level / TILE_EDGE))) {
-      const [here, above] = [level, level + 1].map((each) => {
-        const layer = Math.floor(each / TILE_EDGE);
-        return byPlace.get([at[0], at[1], layer].join())?.subarray((each - layer * TILE_EDGE) * LEVEL_VOXELS);
-      });
+  const lowest = Math.floor(eye[2] - HIGHEST_CAMERA_M / CELL_M);
+  const levels = range(lowest, Math.floor(eye[2])).map((level): Level => ({ level, tops: 0, known: 0 }));
+  for (const { at, voxels } of tiles) {
+    for (let layer = 0; layer < TILE_EDGE; layer++) {
+      const counts = levels[at[2] * TILE_EDGE + layer - lowest];
+      if (!counts) continue;
+      const above = layer + 1 < TILE_EDGE ? voxels : byPlace.get([at[0], at[1], at[2] + 1].join());
+      const [first, firstAbove] = [layer * LEVEL_VOXELS, ((layer + 1) % TILE_EDGE) * LEVEL_VOXELS];
       for (let voxel = 0; voxel < LEVEL_VOXELS; voxel++) {
-        const evidence = here?.[voxel] ?? 0;
+        const evidence = voxels[first + voxel] as number;
         if (evidence !== 0) counts.known++;
-        if (evidence > 0 && (above?.[voxel] ?? 0) < 0) counts.tops++;
+        if (evidence > 0 && above && (above[firstAbove + voxel] as number) < 0) counts.tops++;
       }
     }
-    levels.push(counts);
   }
   return levels;
 }

@@ -45,7 +45,7 @@ export function emptyPlan(up: UpAxis): FloorPlan {
 }
 
 /** The index of a cell, or -1 outside the plan. */
-export function cellOf({ columns, rows }: FloorPlan, column: number, row: number): number {
+function cellOf({ columns, rows }: FloorPlan, column: number, row: number): number {
   return column >= 0 && column < columns && row >= 0 && row < rows ? row * columns + column : -1;
 }
 
@@ -79,17 +79,24 @@ export function centreOf({ up, originM, cellM, columns, floorM }: FloorPlan, cel
   return offFloor([originM[0] + column * cellM, originM[1] + row * cellM], floorM, up);
 }
 
-/** The cells whose centres are within a radius. */
-export function cellsAround(plan: FloorPlan, pointM: Vec3, radiusM: number): number[] {
+/** Row by row, the runs of cells whose centres are within a radius. */
+export function runsAround(plan: FloorPlan, pointM: Vec3, radiusM: number): [first: number, end: number][] {
   const [x, y] = gridPointOf(plan, pointM);
   const radius = radiusM / plan.cellM;
-  const cells: number[] = [];
+  const runs: [number, number][] = [];
   for (let row = Math.max(0, Math.floor(y - radius)); row < Math.min(plan.rows, y + radius); row++) {
-    const end = Math.min(plan.columns, x + radius);
-    for (let column = Math.max(0, Math.floor(x - radius)); column < end; column++) {
-      if ((column + 0.5 - x) ** 2 + (row + 0.5 - y) ** 2 <= radius ** 2)
-        cells.push(row * plan.columns + column);
-    }
+    const reach = Math.sqrt(radius ** 2 - (row + 0.5 - y) ** 2);
+    const first = Math.max(0, Math.ceil(x - reach - 0.5));
+    const end = Math.min(plan.columns, Math.floor(x + reach + 0.5));
+    if (first < end) runs.push([row * plan.columns + first, row * plan.columns + end]);
+  }
+  return runs;
+}
+
+export function cellsAround(plan: FloorPlan, pointM: Vec3, radiusM: number): number[] {
+  const cells: number[] = [];
+  for (const [first, end] of runsAround(plan, pointM, radiusM)) {
+    for (let cell = first; cell < end; cell++) cells.push(cell);
   }
   return cells;
 }

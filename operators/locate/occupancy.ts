@@ -8,7 +8,7 @@ import { type DepthViewpoint, hasDepth, type Viewpoint } from "./viewpoint.ts";
 import { addVotes, TILE_EDGE, TILE_VOXELS, type Tile, votesOf, voxelPointOf } from "./voxels.ts";
 
 /** 16 MiB of voxels: about 3,500 m² of floor. */
-export const MAX_TILES: number = 4096;
+const MAX_TILES: number = 4096;
 /** Finding the oldest tiles reads every tile's time, so this share goes at once. */
 const EVICTED_SHARE: number = 1 / 32;
 /** The path is a ring of rows, each a stretch of poses: about 2 km of keyframes. */
@@ -126,19 +126,15 @@ export class Occupancy {
 
   #tilesAround(positionM: Vec3): Tile[] {
     const eye = voxelPointOf(positionM, this.#up);
-    const span = (axis: 0 | 1 | 2, beforeM: number, afterM: number): number[] =>
-      range(
-        Math.floor((eye[axis] - beforeM / CELL_M) / TILE_EDGE),
-        Math.floor((eye[axis] + afterM / CELL_M) / TILE_EDGE) + 1,
-      );
+    const spans = (axis: 0 | 1 | 2, tile: number, beforeM: number, afterM: number): boolean =>
+      tile >= Math.floor((eye[axis] - beforeM / CELL_M) / TILE_EDGE) &&
+      tile <= Math.floor((eye[axis] + afterM / CELL_M) / TILE_EDGE);
     const tiles: Tile[] = [];
-    for (const z of span(2, HIGHEST_CAMERA_M + 0.4, 0.6)) {
-      for (const y of span(1, WINDOW_M, WINDOW_M)) {
-        for (const x of span(0, WINDOW_M, WINDOW_M)) {
-          const voxels = this.#voxelsOf([x, y, z].join());
-          if (voxels) tiles.push({ at: [x, y, z], voxels });
-        }
-      }
+    for (const key of [...this.#seenMs.keys()]) {
+      const [x, y, z] = key.split(",").map(Number) as [number, number, number];
+      const isNear = spans(0, x, WINDOW_M, WINDOW_M) && spans(1, y, WINDOW_M, WINDOW_M);
+      if (isNear && spans(2, z, HIGHEST_CAMERA_M + 0.4, 0.6))
+        tiles.push({ at: [x, y, z], voxels: this.#voxelsOf(key) as Int8Array });
     }
     return tiles;
   }

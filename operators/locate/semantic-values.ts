@@ -18,7 +18,7 @@ export interface RankedFrontier extends Frontier {
 }
 
 /** Only the last this many count. */
-export const MAX_SAMPLES: number = 4096;
+const MAX_SAMPLES: number = 4096;
 const DISC_RADIUS_M: number = 1;
 const BLUR_SIGMA_M: number = 0.5;
 const BLUR_REACH_M: number = 3 * BLUR_SIGMA_M;
