@@ -83,11 +83,6 @@ export class Occupancy {
     return flatten(this.#tilesAround(latest.positionM), pathM, latest, this.#up);
   }
 
-  /** The tiles held. There are none without depth. */
-  count(): number {
-    return this.#summary.get(SUMMARY)?.tiles ?? 0;
-  }
-
   /** Gives the number of tiles held afterwards. */
   #addDepth(viewpoint: DepthViewpoint, timeMs: number, tilesBefore: number): number {
     let tiles = tilesBefore;

@@ -7,14 +7,19 @@ import type { DepthViewpoint } from "./viewpoint.ts";
 export const TILE_EDGE: number = 16;
 export const TILE_VOXELS: number = TILE_EDGE ** 3;
 /** Depth errs by more than a voxel beyond this. */
-export const RANGE_M: number = 5;
+const RANGE_M: number = 5;
 /** Nearer readings are the wearer's hands, or the robot itself. */
 const NEAREST_M: number = 0.3;
 /** A voxel is seen through only if the reading is this far behind its centre. */
 const BEHIND_M: number = 0.15;
 
+/** Readings that cover less of a voxel than a thin chair leg would may be strays. */
+const LEAST_HIT_M2: number = 0.01 * CELL_M;
+
 const HIT: number = 1;
 const MISS: number = -1;
+/** Too few readings to fill a voxel. They may be all that a dark surface returns, so they do not clear it either. */
+const FAINT: number = 2;
 /** Evidence is 0 for unknown, and otherwise odd: two hits fill the emptiest voxel, and three misses clear the fullest. */
 const MOST_EVIDENCE: number = 5;
 
@@ -55,7 +60,7 @@ function boxIndex(x: number, y: number, z: number): number {
   );
 }
 
-/** Marks the voxel at the end of each ray, and opens every tile that the rays cross. */
+/** Marks the voxels where rays end, and opens every tile that the rays cross. */
 function markHits(
   { eye, right, down, forward }: Camera,
   { lens, depth }: DepthViewpoint,
@@ -66,6 +71,8 @@ function markHits(
     if (isOpen[tile] === 0) marks.set(tile, new Int8Array(TILE_VOXELS));
     isOpen[tile] = 1;
   };
+  const hitsM2 = new Map<number, number>();
+  const pixelShare = 1 / (lens.fx * depth.width * lens.fy * depth.height);
   for (let row = 0; row < depth.height; row++) {
     const below = ((row + 0.5) / depth.height - lens.cy) / lens.fy;
     for (let column = 0; column < depth.width; column++) {
@@ -86,16 +93,17 @@ function markHits(
       const y = Math.floor(eye[1] + dy * end);
       const z = Math.floor(eye[2] + dz * end);
       const tile = boxIndex(x, y, z);
+      const voxel = ((z % TILE_EDGE) * TILE_EDGE + (y % TILE_EDGE)) * TILE_EDGE + (x % TILE_EDGE);
+      const hitM2 = (hitsM2.get(tile * TILE_VOXELS + voxel) ?? 0) + pixelShare * depthM * depthM;
+      hitsM2.set(tile * TILE_VOXELS + voxel, hitM2);
       open(tile);
-      (marks.get(tile) as Int8Array)[
-        ((z % TILE_EDGE) * TILE_EDGE + (y % TILE_EDGE)) * TILE_EDGE + (x % TILE_EDGE)
-      ] = HIT;
+      (marks.get(tile) as Int8Array)[voxel] = hitM2 >= LEAST_HIT_M2 ? HIT : FAINT;
     }
   }
   return marks;
 }
 
-/** Projects each voxel of a tile into the depth image, as ExploreEQA does. A hit is never overruled. */
+/** Projects each voxel of a tile into the depth image, as ExploreEQA does. A reading is never overruled. */
 function markMisses(marks: Int8Array, tile: Vec3, camera: Camera, { lens, depth }: DepthViewpoint): void {
   const { eye, right, down, forward } = camera;
   const { width, height, millimetres } = depth;
@@ -112,7 +120,7 @@ function markMisses(marks: Int8Array, tile: Vec3, camera: Camera, { lens, depth 
       if (ahead <= 0 || x * x > spare) continue;
       const u = cx + (fx * (across + x * right[0])) / ahead;
       const v = cy + (fy * (below + x * down[0])) / ahead;
-      if (!(u >= 0 && u < 1 && v >= 0 && v < 1) || marks[line * TILE_EDGE + step] === HIT) continue;
+      if (!(u >= 0 && u < 1 && v >= 0 && v < 1) || marks[line * TILE_EDGE + step] !== 0) continue;
       const readingMm = millimetres[Math.floor(v * height) * width + Math.floor(u * width)] as number;
       if (readingMm > (ahead * CELL_M + BEHIND_M) * 1000) marks[line * TILE_EDGE + step] = MISS;
     }
@@ -148,7 +156,7 @@ export function votesOf(viewpoint: DepthViewpoint, up: UpAxis): Tile[] {
 export function addVotes(evidence: Int8Array, votes: Int8Array): boolean {
   let changed = false;
   for (let voxel = 0; voxel < TILE_VOXELS; voxel++) {
-    if (votes[voxel] === 0) continue;
+    if (votes[voxel] === 0 || votes[voxel] === FAINT) continue;
     const before = evidence[voxel] as number;
     const after =
       votes[voxel] === HIT

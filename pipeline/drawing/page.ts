@@ -30,9 +30,10 @@ export function pageFor(plan: FloorPlan, shownM: readonly Vec3[], longEdge: numb
   };
   const { cells } = plan;
   for (let cell = 0; cell < cells.length; cell++) {
-    const isOutline =
-      cells[cell] !== cells[cell - 1] || cell % plan.columns === 0 || cells[cell] !== cells[cell + 1];
-    if (cells[cell] !== UNKNOWN && isOutline) include(centreOf(plan, cell));
+    // A lone cell is a stray reading, and would shrink the rest.
+    const isInRun = cells[cell] !== UNKNOWN && (cells[cell - 1] || cells[cell + 1]);
+    const isOutline = !cells[cell - 1] || !cells[cell + 1] || (cell + 1) % plan.columns <= 1;
+    if (isInRun && isOutline) include(centreOf(plan, cell));
   }
   shownM.forEach(include);
   if (west > east) include([0, 0, 0]);
