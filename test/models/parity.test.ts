@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { measureParity } from "../../scripts/parity/compare.ts";
+import { measureDetectorParity } from "../../scripts/parity/compare-detector.ts";
 import { measureWordParity } from "../../scripts/parity/compare-words.ts";
 import { MODEL_TIMEOUT_MS, quietLog, testConfig } from "../support/real-models.ts";
 
@@ -43,6 +44,30 @@ test.each([
     expect(parity.featureError).toBeLessThan(0.002);
     expect(parity.logitCorrelation).toBeGreaterThanOrEqual(minCosine);
     if (precision === "fp32") expect(parity.transcript.ours).toBe(parity.transcript.reference);
+  },
+  MODEL_TIMEOUT_MS,
+);
+
+test.each([
+  { precision: "fp32", minCosine: 0.9999, maxBoxError: 0.002 },
+  { precision: "fp16", minCosine: 0.999, maxBoxError: 0.005 },
+  { precision: "int8", minCosine: 0.99, maxBoxError: 0.04 },
+] as const)(
+  "the $precision detector matches PyTorch at cosine $minCosine",
+  async ({ precision, minCosine, maxBoxError }) => {
+    const { logitCosine, boxError, detections } = await measureDetectorParity(
+      join(import.meta.dirname, "reference-outputs/detector.json"),
+      { ...testConfig().models, provider: "cpu", precision },
+      quietLog,
+    );
+    expect(logitCosine).toBeGreaterThanOrEqual(minCosine);
+    expect(boxError).toBeLessThan(maxBoxError);
+    const near = detections.reference.map(({ label, confidence, box }) => ({
+      label,
+      confidence: expect.closeTo(confidence),
+      box: box.map((side) => expect.closeTo(side)),
+    }));
+    if (precision === "fp32") expect(detections.ours).toEqual(near);
   },
   MODEL_TIMEOUT_MS,
 );

@@ -114,7 +114,7 @@ describe("model files", { timeout: MODEL_TIMEOUT_MS }, () => {
 describe("the model processes", { timeout: 120_000 }, () => {
   let models: RunningModels;
   beforeAll(async () => {
-    models = await startModels(config, quietLog, false);
+    models = await startModels(config, quietLog, true);
   }, MODEL_TIMEOUT_MS);
   afterAll(() => models?.stop());
   const generate = (text: string, lane: "question" | "deliberate") =>
@@ -186,10 +186,26 @@ describe("the model processes", { timeout: 120_000 }, () => {
     expect(await embedding).toHaveLength(2);
   });
 
-  test("without speech or scene, their models and the detector are not in use", async () => {
-    expect(models.reports.map(({ role }) => role)).toEqual(["vlm", "imageText", "text", "reranker"]);
+  test("a held detection waits while a question's goes ahead", async () => {
+    let isDone = false;
+    await models.holdDeliberate(true);
+    const held = models.detect(flatImage(128), "deliberate").finally(() => (isDone = true));
+    const objects = await models.detect(flatImage(128), "question");
+    expect(isDone).toBe(false);
+    await models.holdDeliberate(false);
+    expect(await held).toEqual(objects);
+  });
+
+  test("without speech, its model is not in use", async () => {
+    expect(models.reports.map(({ role }) => role)).toEqual([
+      "scene",
+      "vlm",
+      "imageText",
+      "text",
+      "reranker",
+      "detector",
+    ]);
     await expect(models.transcribe(Int16Array.of(1, 2), "en")).rejects.toThrow("without speech");
-    await expect(models.detect(flatImage(0), "question")).rejects.toThrow("without the detector");
   });
 
   test("a user's text cannot spell a control token", () => {

@@ -6,6 +6,7 @@ import { range, sum } from "../../../operators/maths.ts";
 import { InputError } from "../../../pipeline/errors.ts";
 import { type RunningModels, startModels } from "../../../pipeline/inference/running-models.ts";
 import { readWav } from "../../../scripts/parity/wav.ts";
+import { flatImage } from "../../support/fakes.ts";
 import { MODEL_TIMEOUT_MS, quietLog, testConfig } from "../../support/real-models.ts";
 import { describeWithSharedData, SHARED_DATA } from "../../support/shared-data.ts";
 import { wordErrorRate } from "../../support/word-error-rate.ts";
@@ -46,6 +47,17 @@ describe("speech", { timeout: 120_000 }, () => {
     models = await startModels(config, quietLog, false, { enabled: true, language: "auto" });
   }, MODEL_TIMEOUT_MS);
   afterAll(() => models?.stop());
+
+  test("models that were started without the scene encoder have no detector", async () => {
+    expect(models.reports.map(({ role }) => role)).toEqual([
+      "vlm",
+      "imageText",
+      "text",
+      "reranker",
+      "speech",
+    ]);
+    await expect(models.detect(flatImage(0), "question")).rejects.toThrow("without the detector");
+  });
 
   test("waits for a question, and then is transcribed", async () => {
     let isDone = false;
