@@ -131,8 +131,14 @@ export class Engine implements Verbs {
 
   async explore({ question, choices, frame, fromM, deadlineMs }: ExploreRequest): Promise<ExploreReply> {
     const { memory, models, config } = this.options;
-    checkMap(memory, frame);
-    const asked = { question, choices, memory: "spatial", frame, ...this.momentOf(undefined) } as const;
+    const map = checkMap(memory, frame);
+    const asked = {
+      question,
+      choices,
+      memory: "spatial",
+      frame: map.frame,
+      ...this.momentOf(undefined),
+    } as const;
     const outcome = await this.inquire(asked, deadlineMs);
     const context = { memory, models, spatialKind: config.spatial.memory };
     const isSettled = !outcome.partial && isSure(understand(asked), outcome.verdict);

@@ -4,7 +4,7 @@ import { contentWordsOf } from "../recall/keywords.ts";
 import type { Plan } from "../recall/understand.ts";
 import { distanceM } from "./geometry.ts";
 import type { Known } from "./known.ts";
-import { placesOf, SAME_PLACE_M } from "./places.ts";
+import { placesOf } from "./places.ts";
 import type { ScoredView } from "./score-views.ts";
 import { nameTest, type Sought } from "./sought.ts";
 import type { MapReader } from "./spatial-memory.ts";
@@ -20,6 +20,8 @@ export interface Find {
 const SAME_THING_POINTS: number = 1;
 /** A thing that has gone from its place may be at another that matches this much less. */
 const MOVED_POINTS: number = 3;
+/** A view of a thing's edge can misplace it by nearly this much. */
+const ELSEWHERE_M: number = 1.5;
 const MAX_PLACES_TRIED: number = 6;
 const ASKS_WHAT_IS_THERE: RegExp =
   /^what(?:'s| is| are| was| were)?(?: \p{L}+)? (?:on|in|at|by|inside|under|underneath|below|above|over|behind|beside|between|near|next|against)\b/iu;
@@ -47,8 +49,9 @@ export async function find(
   const [top] = standing.length > 0 ? standing : spots;
   if (!top) return undefined;
   const later = standing
-    .filter((other) => other.view.points >= top.view.points - SAME_THING_POINTS)
-    .filter((other) => other.timeMs > top.timeMs && distanceM(other.positionM, top.positionM) > SAME_PLACE_M);
+    // Two camera positions may well be views of one place.
+    .filter((other) => other.radiusM !== null && other.view.points >= top.view.points - SAME_THING_POINTS)
+    .filter((other) => other.timeMs > top.timeMs && distanceM(other.positionM, top.positionM) > ELSEWHERE_M);
   const { view, ...spot } = later.sort((a, b) => b.timeMs - a.timeMs)[0] ?? top;
   return { spot, views: [view, ...likely.filter((other) => other !== view && places.shows(other, spot))] };
 }

@@ -21,7 +21,7 @@ interface Naming {
 const NAMED_POINTS: number = 2;
 /** From the same pose, a region that matches this much less has lost the thing. */
 const SAME_POSE = { withinM: 0.3, withinDeg: 10, lostPoints: 4 } as const;
-export const SAME_PLACE_M: number = 0.75;
+const SAME_PLACE_M: number = 0.75;
 const MAX_VOTERS: number = 48;
 
 export async function placesOf(

@@ -8,7 +8,8 @@ import type { MappedObject } from "../locate/objects.ts";
 import { Occupancy } from "../locate/occupancy.ts";
 import { MIN_MAP_PRESENCE, presenceIn } from "../locate/presence.ts";
 import { approachOf } from "../locate/routes.ts";
-import { soughtOf } from "../locate/sought.ts";
+import { type Sought, soughtOf } from "../locate/sought.ts";
+import type { MapInfo, SpatialKind } from "../locate/spatial-memory.ts";
 import { type Place, pointText, type Spot } from "../locate/spot.ts";
 import { readView } from "../locate/testify.ts";
 import type { Plan } from "./understand.ts";
@@ -16,6 +17,7 @@ import { type Grounds, groundsOf, type Sighting } from "./verdict.ts";
 import type { AnswerContext, Mention, Testimony, Witness } from "./witness.ts";
 
 const MAX_EVIDENCE_VIEWS: number = 8;
+const MAX_MATCHES_ELSEWHERE: number = 16;
 const BRIEFED_VIEWS: number = 3;
 const LANDMARK_WITHIN_M: number = 1.5;
 
@@ -25,7 +27,10 @@ export function isAboutAPlace({ sought, intent, parsed, timeless }: Plan): boole
   return sought !== undefined || !/\b(?:did|who|happen\w*|doing)\b/i.test(timeless);
 }
 
-/** `seen` are keyframes that may show it, though the map has since replaced them. */
+/**
+ * The latest map is where a robot can drive, so another is searched only if that fails. `seen` are keyframes that
+ * may show the thing, though a map has since replaced them.
+ */
 export async function witnessMap(
   context: AnswerContext,
   plan: Plan,
@@ -35,6 +40,28 @@ export async function witnessMap(
   const map = memory.mapInfo(plan.toMs, plan.frame);
   const sought = map && spatialKind && (await soughtOf(models, plan));
   if (!sought) return undefined;
+  const first = await witnessOf({ ...context, spatialKind }, map, plan, sought, seen);
+  if (plan.frame !== undefined || (first && first.presence >= MIN_MAP_PRESENCE)) return first;
+  const matches = await memory.searchPictures(
+    sought.subjectCue,
+    MAX_MATCHES_ELSEWHERE,
+    plan.toMs,
+    plan.fromMs,
+  );
+  const frame =
+    matches.map(({ keyframeId }) => memory.viewpoint(keyframeId)?.frame).find(Boolean) ?? map.frame;
+  const other = frame === map.frame ? undefined : memory.mapInfo(plan.toMs, frame);
+  return other ? witnessOf({ ...context, spatialKind }, other, plan, sought, seen) : first;
+}
+
+async function witnessOf(
+  context: AnswerContext & { spatialKind: SpatialKind },
+  map: MapInfo,
+  plan: Plan,
+  sought: Sought,
+  seen: readonly Sighting[],
+): Promise<Witness | undefined> {
+  const { memory, spatialKind } = context;
   const shelves = await memory.shelvesAt(map, plan.toMs, [spatialKind, "occupancy"]);
   const others = seen
     .map(({ keyframe }) => ({ keyframeId: keyframe.id, timeMs: keyframe.timeMs }))

@@ -88,13 +88,13 @@ test.each(["objects", "library", "latent"])(
 
 test("nearby and map list what was detected, and so do the events", async () => {
   const { verbs, walk } = await roomDevice();
-  await walk(pass([thingAt("suitcase", 2, 2.8), thingAt("suitcase", 5, 2.8)]));
+  await walk(pass([thingAt("suitcase", 1.2, 2.8), thingAt("suitcase", 6, 2.8)]));
   const around = await ask(verbs, "nearby", { positionM: [2, 2, 0], radiusM: 10, limit: 1 });
   expect(around).toMatchObject({ objects: [{ label: "suitcase" }], more: true });
-  expect(around.objects[0].positionM[0]).toBeCloseTo(2, 0);
+  expect(around.objects[0].positionM[0]).toBeCloseTo(1.2, 0);
   const here = await ask(verbs, "nearby");
   expect(here.positionM[0]).toBeCloseTo(6.6);
-  expect(here.objects.map(({ positionM }) => Math.round(positionM[0]))).toEqual([5]);
+  expect(here.objects.map(({ positionM }) => Math.round(positionM[0]))).toEqual([6]);
 
   const map = await ask(verbs, "map", { maxEdgePx: 400 });
   expect(map.objects).toHaveLength(2);

@@ -43,7 +43,7 @@ describe("ask", () => {
     [{ at: "2026-03-01T18:30:00" }, `at: ${TIME_ERROR}`],
     [{ at: "2026-02-30T18:30:00Z" }, `at: ${TIME_ERROR}`],
     [{ at: 1772389800 }, `at: ${TIME_ERROR}`],
-    [{ memory: "dreams" }, "memory: expected one of fused, events, text, stream"],
+    [{ memory: "dreams" }, "memory: expected one of fused, events, text, stream, spatial"],
     [{ deadlineMs: 0 }, "deadlineMs: expected a whole number from 1 to 600,000"],
     [{ deadlineMs: 1.5 }, "deadlineMs: expected a whole number from 1 to 600,000"],
     [{ deadlineMs: 600_001 }, "deadlineMs: expected a whole number from 1 to 600,000"],
