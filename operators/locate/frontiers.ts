@@ -12,7 +12,7 @@ import {
   stateOf,
   UNKNOWN,
 } from "./floor-plan.ts";
-import { floorDistanceM, offFloor, onFloor, plus, times, type Vec3 } from "./geometry.ts";
+import { floorDistanceM, offFloor, plus, times, type Vec3 } from "./geometry.ts";
 import { cheapest, distancesM, hasElbowRoom } from "./routes.ts";
 
 export interface Frontier {
@@ -35,6 +35,8 @@ const WIDEST_M: number = 3;
 /** A shallower pocket of unknown floor is a sliver, or the shadow of a chair. */
 const SHALLOWEST_M: number = 0.8;
 const BEARINGS: number = 16;
+/** The cells of an edge that are tried, by their rank in distance from its middle. */
+const TRIED_SHARES: readonly number[] = [0, 0.2, 0.4, 0.6];
 
 // biome-ignore format: a table
 const SIDES: readonly (readonly [columns: number, rows: number])[] = [[1, 0], [0, 1], [-1, 0], [0, -1]];
@@ -116,15 +118,24 @@ function outlookFrom(plan: FloorPlan, edgeM: Vec3): { bearing: Vec3; unexploredS
   return best === undefined ? undefined : outlooks[best];
 }
 
+/** From the middle of a piece, or as near to it as gives a clear view. */
 function frontierOf(plan: FloorPlan, { cells, widthM }: Piece, lengthsM: Float64Array): Frontier | undefined {
-  const places = cells.map((cell) => onFloor(centreOf(plan, cell), plan.up));
-  const middleM = offFloor(
-    [mean(places.map(([x]) => x)), mean(places.map(([, y]) => y))],
-    plan.floorM,
-    plan.up,
-  );
-  const middle = cheapest(cells, (cell) => floorDistanceM(centreOf(plan, cell), middleM, plan.up)) as number;
-  const edgeM = centreOf(plan, middle);
+  const placesM = cells.map((cell) => centreOf(plan, cell));
+  const middleM = times(placesM.reduce(plus), 1 / cells.length);
+  placesM.sort((a, b) => floorDistanceM(a, middleM, plan.up) - floorDistanceM(b, middleM, plan.up));
+  for (const share of TRIED_SHARES) {
+    const frontier = frontierAt(plan, placesM[Math.floor(share * cells.length)] as Vec3, widthM, lengthsM);
+    if (frontier) return frontier;
+  }
+  return undefined;
+}
+
+function frontierAt(
+  plan: FloorPlan,
+  edgeM: Vec3,
+  widthM: number,
+  lengthsM: Float64Array,
+): Frontier | undefined {
   const outlook = outlookFrom(plan, edgeM);
   if (!outlook) return undefined;
   const towardM = plus(edgeM, times(outlook.bearing, PAST_EDGE_M));

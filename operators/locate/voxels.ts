@@ -13,7 +13,8 @@ const NEAREST_M: number = 0.3;
 /** A voxel is seen through only if the reading is this far behind its centre. */
 const BEHIND_M: number = 0.15;
 
-const HIT: number = 1;
+/** A vote above 0 is how much of a voxel's face the readings cover, in hundredths. Less than this is stray pixels. */
+const HIT: number = 15;
 const MISS: number = -1;
 /** Evidence is 0 for unknown, and otherwise odd: two hits fill the emptiest voxel, and three misses clear the fullest. */
 const MOST_EVIDENCE: number = 5;
@@ -61,6 +62,7 @@ function markHits(
   { lens, depth }: DepthViewpoint,
 ): Map<number, Int8Array> {
   const marks = new Map<number, Int8Array>();
+  const pixelCover = 100 / Math.abs(lens.fx * depth.width * lens.fy * depth.height);
   const isOpen = new Uint8Array(BOX_TILES ** 3);
   const open = (tile: number): void => {
     if (isOpen[tile] === 0) marks.set(tile, new Int8Array(TILE_VOXELS));
@@ -87,15 +89,18 @@ function markHits(
       const z = Math.floor(eye[2] + dz * end);
       const tile = boxIndex(x, y, z);
       open(tile);
-      (marks.get(tile) as Int8Array)[
-        ((z % TILE_EDGE) * TILE_EDGE + (y % TILE_EDGE)) * TILE_EDGE + (x % TILE_EDGE)
-      ] = HIT;
+      const votes = marks.get(tile) as Int8Array;
+      const voxel = ((z % TILE_EDGE) * TILE_EDGE + (y % TILE_EDGE)) * TILE_EDGE + (x % TILE_EDGE);
+      votes[voxel] = Math.min(
+        HIT,
+        (votes[voxel] as number) + Math.max(1, Math.round(end * end * pixelCover)),
+      );
     }
   }
   return marks;
 }
 
-/** Projects each voxel of a tile into the depth image, as ExploreEQA does. A hit is never overruled. */
+/** Projects each voxel of a tile into the depth image, as ExploreEQA does. One that holds a reading is never a miss. */
 function markMisses(marks: Int8Array, tile: Vec3, camera: Camera, { lens, depth }: DepthViewpoint): void {
   const { eye, right, down, forward } = camera;
   const { width, height, millimetres } = depth;
@@ -112,7 +117,7 @@ function markMisses(marks: Int8Array, tile: Vec3, camera: Camera, { lens, depth 
       if (ahead <= 0 || x * x > spare) continue;
       const u = cx + (fx * (across + x * right[0])) / ahead;
       const v = cy + (fy * (below + x * down[0])) / ahead;
-      if (!(u >= 0 && u < 1 && v >= 0 && v < 1) || marks[line * TILE_EDGE + step] === HIT) continue;
+      if (!(u >= 0 && u < 1 && v >= 0 && v < 1) || marks[line * TILE_EDGE + step] !== 0) continue;
       const readingMm = millimetres[Math.floor(v * height) * width + Math.floor(u * width)] as number;
       if (readingMm > (ahead * CELL_M + BEHIND_M) * 1000) marks[line * TILE_EDGE + step] = MISS;
     }
@@ -148,7 +153,7 @@ export function votesOf(viewpoint: DepthViewpoint, up: UpAxis): Tile[] {
 export function addVotes(evidence: Int8Array, votes: Int8Array): boolean {
   let changed = false;
   for (let voxel = 0; voxel < TILE_VOXELS; voxel++) {
-    if (votes[voxel] === 0) continue;
+    if (votes[voxel] !== HIT && votes[voxel] !== MISS) continue;
     const before = evidence[voxel] as number;
     const after =
       votes[voxel] === HIT
