@@ -6,7 +6,7 @@ import type { SearchEncoders } from "../models.ts";
 import { type Plan, understand } from "../recall/understand.ts";
 import type { Question, Verdict } from "../recall/verdict.ts";
 import { type Frontier, frontiersOf } from "./frontiers.ts";
-import type { Vec3 } from "./geometry.ts";
+import { floorDistanceM, forwardOf, minus, onFloor, type Pose, type UpAxis, type Vec3 } from "./geometry.ts";
 import { knownTo } from "./known.ts";
 import { openSpatialMemory } from "./memories.ts";
 import { Occupancy } from "./occupancy.ts";
@@ -26,6 +26,7 @@ export interface NextLook extends Frontier {
 /** A region that matches this well has a value of a half. */
 const HALF_VALUE_POINTS: number = 7;
 const POINTS_PER_LOG_ODDS: number = 2;
+const TRIED = { withinM: 0.5, withinRad: Math.PI / 6 } as const;
 const MAX_VALUED_VIEWS: number = 64;
 const SAMPLE_STEP_PX: number = 6;
 
@@ -59,6 +60,20 @@ export function valuesOf(
   });
 }
 
+/** Glass and dark things give no depth, so their frontiers would never close. */
+function isLookAt(
+  { positionM, towardM }: Pick<Frontier, "positionM" | "towardM">,
+  pose: Pose,
+  up: UpAxis,
+): boolean {
+  const bearingRad = (direction: Vec3): number => Math.atan2(...onFloor(direction, up));
+  const offRad = bearingRad(forwardOf(pose)) - bearingRad(minus(towardM, positionM));
+  return (
+    floorDistanceM(pose.positionM, positionM, up) <= TRIED.withinM &&
+    Math.cos(offRad) >= Math.cos(TRIED.withinRad)
+  );
+}
+
 /** Undefined if no frontier can be reached. */
 export async function nextLook(
   { memory, models, spatialKind }: { memory: MemoryReader; models: SearchEncoders; spatialKind: SpatialKind },
@@ -73,6 +88,10 @@ export async function nextLook(
   const startM = fromM ?? plan.pathM.at(-1);
   const { views } = knownTo(openSpatialMemory(spatialKind, shelves, map.up), memory);
   const valueAt = valueField(sought ? valuesOf(memory, scoreViews(views, sought.cue)) : [], map.up);
-  const [best] = startM ? rankFrontiers(plan, frontiersOf(plan), startM, valueAt) : [];
+  const poses = views.flatMap(({ keyframeId }) => memory.viewpoint(keyframeId)?.pose ?? []);
+  const untried = frontiersOf(plan).filter(
+    (frontier) => !poses.some((pose) => isLookAt(frontier, pose, map.up)),
+  );
+  const [best] = startM ? rankFrontiers(plan, untried, startM, valueAt) : [];
   return best && { ...best, frame: map.frame };
 }

@@ -29,7 +29,13 @@ const TAPS: readonly { x: number; y: number; weight: number }[] = range(-6, 7)
   .filter(({ x, y }) => Math.hypot(x, y) <= BLUR_REACH_M);
 const TAPS_WEIGHT: number = sum(TAPS.map(({ weight }) => weight));
 /** ExploreEQA's temperatures: each term of a score is divided by its own. */
-const TEMPERATURE = { unexplored: 0.2, open: 2, valueHere: 0.5, valueBeyond: 0.5, travelM: 10 } as const;
+export const TEMPERATURE = {
+  unexplored: 0.2,
+  open: 2,
+  valueHere: 0.5,
+  valueBeyond: 0.5,
+  travelM: 10,
+} as const;
 const OPEN_M: number = 1;
 
 /** Each sample fills a disc, overlapping discs are averaged, and the result is blurred. It is 0 far from any sample. */

@@ -120,6 +120,16 @@ test("explore gives a place to look until the thing is found, and then does not 
   expect(await ask(verbs, "explore", "Where is the crate?")).toMatchObject({ found: true, next: null });
 });
 
+test("explore does not send a robot back to a frontier that gave no depth", async () => {
+  const { verbs, walk } = await roomDevice();
+  await walk(pass([], 1, 3));
+  const { next } = await ask(verbs, "explore", "Where is the crate?");
+  const raised = ([x, y]) => [x, y, 1.3];
+  await walk([viewOf(walls(8, 4), raised(next.positionM), raised(next.towardM))], { depth: false });
+  expect((await ask(verbs, "map")).frontiers.map(({ towardM }) => towardM)).toContainEqual(next.towardM);
+  expect((await ask(verbs, "explore", "Where is the crate?")).next?.towardM).not.toEqual(next.towardM);
+});
+
 test("each world frame has a map of its own, and a missing one is named", async () => {
   const { verbs, walk } = await roomDevice();
   for (const verb of ["where", "explore"])
