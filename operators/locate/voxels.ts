@@ -13,13 +13,9 @@ const NEAREST_M: number = 0.3;
 /** A voxel is seen through only if the reading is this far behind its centre. */
 const BEHIND_M: number = 0.15;
 
-/** Readings that cover less of a voxel than a thin chair leg would may be strays. */
-const LEAST_HIT_M2: number = 0.01 * CELL_M;
-
-const HIT: number = 1;
+/** A vote above 0 is how much of a voxel's face the readings cover, in hundredths. Less than this is stray pixels. */
+const HIT: number = 15;
 const MISS: number = -1;
-/** Too few readings to fill a voxel. They may be all that a dark surface returns, so they do not clear it either. */
-const FAINT: number = 2;
 /** Evidence is 0 for unknown, and otherwise odd: two hits fill the emptiest voxel, and three misses clear the fullest. */
 const MOST_EVIDENCE: number = 5;
 
@@ -60,19 +56,18 @@ function boxIndex(x: number, y: number, z: number): number {
   );
 }
 
-/** Marks the voxels where rays end, and opens every tile that the rays cross. */
+/** Marks the voxel at the end of each ray, and opens every tile that the rays cross. */
 function markHits(
   { eye, right, down, forward }: Camera,
   { lens, depth }: DepthViewpoint,
 ): Map<number, Int8Array> {
   const marks = new Map<number, Int8Array>();
+  const pixelCover = 100 / Math.abs(lens.fx * depth.width * lens.fy * depth.height);
   const isOpen = new Uint8Array(BOX_TILES ** 3);
   const open = (tile: number): void => {
     if (isOpen[tile] === 0) marks.set(tile, new Int8Array(TILE_VOXELS));
     isOpen[tile] = 1;
   };
-  const hitsM2 = new Map<number, number>();
-  const pixelShare = 1 / (lens.fx * depth.width * lens.fy * depth.height);
   for (let row = 0; row < depth.height; row++) {
     const below = ((row + 0.5) / depth.height - lens.cy) / lens.fy;
     for (let column = 0; column < depth.width; column++) {
@@ -93,17 +88,19 @@ function markHits(
       const y = Math.floor(eye[1] + dy * end);
       const z = Math.floor(eye[2] + dz * end);
       const tile = boxIndex(x, y, z);
-      const voxel = ((z % TILE_EDGE) * TILE_EDGE + (y % TILE_EDGE)) * TILE_EDGE + (x % TILE_EDGE);
-      const hitM2 = (hitsM2.get(tile * TILE_VOXELS + voxel) ?? 0) + pixelShare * depthM * depthM;
-      hitsM2.set(tile * TILE_VOXELS + voxel, hitM2);
       open(tile);
-      (marks.get(tile) as Int8Array)[voxel] = hitM2 >= LEAST_HIT_M2 ? HIT : FAINT;
+      const votes = marks.get(tile) as Int8Array;
+      const voxel = ((z % TILE_EDGE) * TILE_EDGE + (y % TILE_EDGE)) * TILE_EDGE + (x % TILE_EDGE);
+      votes[voxel] = Math.min(
+        HIT,
+        (votes[voxel] as number) + Math.max(1, Math.round(end * end * pixelCover)),
+      );
     }
   }
   return marks;
 }
 
-/** Projects each voxel of a tile into the depth image, as ExploreEQA does. A reading is never overruled. */
+/** Projects each voxel of a tile into the depth image, as ExploreEQA does. One that holds a reading is never a miss. */
 function markMisses(marks: Int8Array, tile: Vec3, camera: Camera, { lens, depth }: DepthViewpoint): void {
   const { eye, right, down, forward } = camera;
   const { width, height, millimetres } = depth;
@@ -156,7 +153,7 @@ export function votesOf(viewpoint: DepthViewpoint, up: UpAxis): Tile[] {
 export function addVotes(evidence: Int8Array, votes: Int8Array): boolean {
   let changed = false;
   for (let voxel = 0; voxel < TILE_VOXELS; voxel++) {
-    if (votes[voxel] === 0 || votes[voxel] === FAINT) continue;
+    if (votes[voxel] !== HIT && votes[voxel] !== MISS) continue;
     const before = evidence[voxel] as number;
     const after =
       votes[voxel] === HIT

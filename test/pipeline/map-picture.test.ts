@@ -61,6 +61,21 @@ describe("the map picture", () => {
     expect(read(at(4.5, 4.5)).colour).toBe(COLOURS.free);
   });
 
+  it("needs no font for Latin text", () => {
+    expect(lettering("Café (No. 2)", 12).svgAt(0, 0, "black")).not.toContain("<text");
+  });
+
+  it("stays small with many objects", async () => {
+    const { plan, at } = square("z");
+    const objects = Array.from({ length: 700 }, (_, index) => ({
+      label: "potted plant",
+      positionM: at((index * 0.37) % 6, (index * 0.61) % 6),
+      radiusM: 0.1,
+    }));
+    const { png } = await drawMap(plan, { ...NOTHING, objects }, { maxEdgePx: 1024 });
+    expect(png.length).toBeLessThan(500_000);
+  });
+
   it("leaves out an object that is far from the plan", async () => {
     const { plan } = square("z");
     const objects = [1e6, Number.NaN].map((x) => ({ label: "cup", positionM: [x, 0, 0], radiusM: 0.1 }));

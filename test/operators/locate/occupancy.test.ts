@@ -11,10 +11,10 @@ import { range } from "../../../operators/maths.ts";
 import { block, viewOf, walls } from "../../support/room.ts";
 
 const look = (blocks, fromM, targetM) => viewOf(blocks, fromM, targetM, 48, 32).viewpoint;
-const turnRound = (blocks, x, y) =>
+const turnRound = (blocks, x, y, eyeM = 1.4) =>
   range(0, 8).map((step) => {
     const angle = (step * Math.PI) / 4;
-    return look(blocks, [x, y, 1.4], [x + 2 * Math.cos(angle), y + 2 * Math.sin(angle), 0.4]);
+    return look(blocks, [x, y, eyeM], [x + 2 * Math.cos(angle), y + 2 * Math.sin(angle), 0.4]);
   });
 const moved = (views, byM) =>
   views.map((view) => ({ ...view, pose: { ...view.pose, positionM: plus(view.pose.positionM, byM) } }));
@@ -46,12 +46,22 @@ describe("the floor plan", () => {
     expect(frontiersOf(plan)).toEqual([]);
   });
 
-  it("clears a block that has been taken away", () => {
+  it("finds the floor from a low robot, and does not take a large desk for it", () => {
+    expect(planOf(turnRound(ROOM, 2, 2, 0.3)).floorM).toBeCloseTo(0, 1);
+    const desk = block([1.5, 0, 0.7], [4.05, 3, 0.74]);
+    // Hardly any floor shows, so it is guessed from the foot of the walls, to within a cell.
+    expect(Math.abs(planOf(turnRound([...ROOM, desk], 1, 2)).floorM)).toBeLessThanOrEqual(0.1);
+  });
+
+  it("clears a block that has been taken away, and shows it when it is put back", () => {
     const occupancy = mapped([...CRATE_VIEWS, ...CRATE_VIEWS]);
     expect(stateAt(occupancy.plan(), [2.95, 2.85, 0])).toBe(BLOCKED);
     const again = look(ROOM, [1.52, 2.03, 1.4], [3.2, 2.9, 0.3]);
     const plan = mapped([again, again, again], occupancy).plan();
     for (const x of [2.95, 3.15, 3.35]) expect(stateAt(plan, [x, 2.85, 0])).toBe(FREE);
+    expect(stateAt(mapped([...CRATE_VIEWS, ...CRATE_VIEWS], occupancy).plan(), [2.95, 2.85, 0])).toBe(
+      BLOCKED,
+    );
   });
 
   it("ignores a stray reading, but not a thin pole", () => {
@@ -202,6 +212,7 @@ describe("routes", () => {
     expect(stateAt(plan, placeM)).toBe(FREE);
     expect(floorDistanceM(placeM, targetM, "z")).toBeCloseTo(0.75, 0);
     expect(travelM(plan, fromM)(placeM)).toBeLessThan(distanceM(fromM, targetM) - 0.5);
+    expect(approachOf(plan, [30, 2, 0], fromM)).toBeUndefined();
   });
 
   it("goes through the doorway, and not through the wall", () => {
