@@ -38,7 +38,8 @@ export function afterMiss(
   }: { viewpoint: DepthViewpoint; detections: readonly Detection[]; timeMs: number },
   { row, pixels }: Expected,
 ): ObjectRow | undefined {
-  if (row.goneMs !== null) return row;
+  // A view from before its last sighting says nothing of where it is now.
+  if (row.goneMs !== null || timeMs < row.lastSeenMs) return row;
   const state = stateOf(viewpoint, row.pointsM);
   if (state === "empty") return isConfirmed(row) ? { ...row, goneMs: timeMs } : undefined;
   if (state === "unseen" || pixels.length < IN_PICTURE_SHARE * row.pointsM.length) return row;

@@ -122,6 +122,7 @@ export function associate(
   viewpoint: DepthViewpoint,
   founds: readonly Found[],
   expected: readonly Expected[],
+  mayFuse: (row: ObjectRow) => boolean,
 ): Map<Found, ObjectRow[]> {
   const pairs = founds
     .flatMap((found) =>
@@ -140,8 +141,10 @@ export function associate(
     }
   };
   matchWhere((_, rows) => rows.length === 0);
-  matchWhere((row, rows) =>
-    rows.every(({ id, apartFrom }) => !apartFrom.includes(row.id) && !row.apartFrom.includes(id)),
+  matchWhere(
+    (row, rows) =>
+      [row, ...rows].every(mayFuse) &&
+      rows.every(({ id, apartFrom }) => !apartFrom.includes(row.id) && !row.apartFrom.includes(id)),
   );
   return matches;
 }

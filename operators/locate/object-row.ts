@@ -111,6 +111,17 @@ export function firstSighted(id: string, label: string, solid: Solid, sighting: 
   };
 }
 
+/** A sighting from before its last, or before it went, adds to its history and leaves its place and name alone. */
+export function withEarlierSighting(row: ObjectRow, sighting: SightingRow): ObjectRow {
+  return {
+    ...row,
+    firstSeenMs: Math.min(row.firstSeenMs, sighting.timeMs),
+    lastSeenMs: Math.max(row.lastSeenMs, sighting.timeMs),
+    sightingCount: row.sightingCount + 1,
+    sightings: keptSightings([...row.sightings, sighting]),
+  };
+}
+
 /** Two records of one thing that is there now. It keeps the first one's id. */
 export function united(row: ObjectRow, other: ObjectRow): ObjectRow {
   const pointsM = spreadOut([...other.pointsM, ...row.pointsM], MAX_POINTS);

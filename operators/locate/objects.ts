@@ -15,6 +15,7 @@ import {
   type ObjectRow,
   type Sighting,
   united,
+  withEarlierSighting,
 } from "./object-row.ts";
 import { ObjectShelves } from "./object-shelves.ts";
 import type { Shelves } from "./shelf.ts";
@@ -81,19 +82,22 @@ export class ObjectMap {
     this.#maxObjects = maxObjects;
   }
 
-  /** Views come in order of time. One without depth adds nothing. */
+  /** A view without depth adds nothing. One that comes out of order never overrules a later one. */
   add({ keyframeId, timeMs, viewpoint, detections }: DetectedView): void {
     if (!hasDepth(viewpoint)) return;
     const fromM = viewpoint.pose.positionM;
     const founds = foundIn(viewpoint, detections);
     const expected = this.#expectedIn(viewpoint);
-    const matches = associate(viewpoint, founds, expected);
+    const isNewer = ({ goneMs, lastSeenMs }: ObjectRow): boolean => (goneMs ?? lastSeenMs) > timeMs;
+    const matches = associate(viewpoint, founds, expected, (row) => !isNewer(row));
 
     const sighted = (found: Found, known: readonly ObjectRow[]): ObjectRow => {
       const { label, box, confidence, solid } = found;
       const { standsOut } = solid;
       const sighting = { keyframeId, timeMs, box, confidence, fromM, standsOut, company: founds.length };
       if (known.length === 0) return firstSighted(this.#shelves.newId(), label, solid, sighting);
+      const newer = known.find(isNewer);
+      if (newer) return withEarlierSighting(newer, sighting);
       const [eldest, ...others] = known
         .toSorted((a, b) => Number(a.id) - Number(b.id))
         .map((row) => ({ ...row, pointsM: pointsBorneOut(viewpoint, found, row) })) as [

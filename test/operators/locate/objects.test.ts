@@ -146,6 +146,19 @@ describe("change", () => {
     expect(map.objects()).toMatchObject([{ id: "1", goneMs: null, sightingCount: 2 }]);
   });
 
+  it("lets no view from an earlier date retire, move or bring back an object", () => {
+    const { map, add, look } = mapping();
+    const earlier = (blocks, timeMs) => add({ ...viewOf([...ROOM, ...blocks], FRONT, CENTRE), timeMs });
+    look([chairAt(4, 4)]);
+    const [{ positionM }] = map.objects();
+    earlier([], 400);
+    earlier([chairAt(4.15, 4)], 500);
+    expect(map.objects()).toMatchObject([{ goneMs: null, firstSeenMs: 500, lastSeenMs: 1000, positionM }]);
+    look([]);
+    earlier([chairAt(4, 4)], 600);
+    expect(map.objects()).toMatchObject([{ goneMs: 4000, lastSeenMs: 1000, sightingCount: 3 }]);
+  });
+
   it("does not take hidden for gone", () => {
     const { look, labels } = mapping();
     look([TABLE, CUP]);
