@@ -117,6 +117,17 @@ export function pointsBorneOut(viewpoint: DepthViewpoint, found: Found, row: Obj
   });
 }
 
+/** A box also takes in parts of the next chair. Points nearer to such a neighbour are left to it, if any remain. */
+export function ownPoints(pointsM: Vec3[], row: ObjectRow, expected: readonly Expected[]): Vec3[] {
+  const neighbours = expected
+    .map((each) => each.row)
+    .filter((other) => row.apartFrom.includes(other.id) && other.goneMs === null && labelOf(other) === labelOf(row));
+  const own = pointsM.filter((pointM) =>
+    neighbours.every(({ positionM }) => distanceM(pointM, row.positionM) <= distanceM(pointM, positionM)),
+  );
+  return own.length + row.pointsM.length > 0 ? own : pointsM;
+}
+
 /** For each detection, the objects that it is: none if it is new, and several if they are duplicates. */
 export function associate(
   viewpoint: DepthViewpoint,

@@ -3,7 +3,7 @@
  * al., 2024), with boxes and depth in place of masks and no appearance vectors, and it retires what has gone.
  */
 import { afterMiss } from "./absence.ts";
-import { associate, type Expected, type Found, foundIn, pixelsOf, pointsBorneOut } from "./associate.ts";
+import { associate, type Expected, type Found, foundIn, ownPoints, pixelsOf, pointsBorneOut } from "./associate.ts";
 import { distanceM, toCamera, type UpAxis, type Vec3 } from "./geometry.ts";
 import { LIFT_RANGE_M } from "./lift.ts";
 import {
@@ -104,7 +104,9 @@ export class ObjectMap {
         ObjectRow,
         ...ObjectRow[],
       ];
-      return [firstSighted(eldest.id, label, solid, sighting), ...others].reduce(united, eldest);
+      return [firstSighted(eldest.id, label, solid, sighting), ...others]
+        .map((row) => ({ ...row, pointsM: ownPoints(row.pointsM, eldest, expected) }))
+        .reduce(united, eldest);
     };
     const seen = [...matches].map(([found, known]) => sighted(found, known));
     const old = [...matches.values()].flat();
