@@ -11,10 +11,26 @@ const LIKE_COSINE: number = Math.cos((30 * Math.PI) / 180);
 const LIKE_DISTANCE_RATIO: number = 1.3;
 /** This share of an object must be in the picture for the detector to be blamed. */
 const IN_PICTURE_SHARE: number = 0.8;
+/** A doubtful object is dropped after this many misses in a row, or this many for each sighting. */
 const MISSES_TO_DROP: number = 2;
+/** What a miss counts against a doubtful object in a view unlike those that showed it. */
+const UNLIKE_MISS: number = 0.5;
+/** A confirmed object with few sightings, and this many misses for each, was the detector's mistake. */
+const FEW_SIGHTINGS: number = 3;
+const MISSES_PER_SIGHTING: number = 3;
 const MIN_MISSES_TO_RETIRE: number = 3;
 /** A run of misses retires an object when its own record makes the run less likely than this. */
 const CHANCE_OF_RUN: number = 0.01;
+/** Misses come in runs, so those of an object that is often missed prove nothing. */
+const MAX_MISS_RATE: number = 0.25;
+
+interface MissingView {
+  viewpoint: DepthViewpoint;
+  timeMs: number;
+  detections: readonly Detection[];
+  /** Those that went to no object: too faint, without depth, or a repeat. */
+  unplaced: readonly Detection[];
+}
 
 function likeSightings({ pose }: DepthViewpoint, { sightings, positionM }: ObjectRow): SightingRow[] {
   return sightings.filter(({ fromM }) => {
@@ -26,18 +42,12 @@ function likeSightings({ pose }: DepthViewpoint, { sightings, positionM }: Objec
 
 function isRunTooLong({ sightingCount, earlierMisses, misses }: ObjectRow): boolean {
   const missRate = (earlierMisses + 1) / (earlierMisses + sightingCount + 2);
-  return misses >= MIN_MISSES_TO_RETIRE && missRate ** misses < CHANCE_OF_RUN;
+  return missRate <= MAX_MISS_RATE && misses >= MIN_MISSES_TO_RETIRE && missRate ** misses < CHANCE_OF_RUN;
 }
 
 /** The same row if the view says nothing, and undefined if the object should be forgotten. */
-export function afterMiss(
-  {
-    viewpoint,
-    detections,
-    timeMs,
-  }: { viewpoint: DepthViewpoint; detections: readonly Detection[]; timeMs: number },
-  { row, pixels }: Expected,
-): ObjectRow | undefined {
+export function afterMiss(view: MissingView, { row, pixels }: Expected): ObjectRow | undefined {
+  const { viewpoint, timeMs } = view;
   // A view from before its last sighting says nothing of where it is now.
   if (row.goneMs !== null || timeMs < row.lastSeenMs) return row;
   const state = stateOf(viewpoint, row.pointsM);
@@ -47,10 +57,21 @@ export function afterMiss(
   const outline = boxAround(pixels);
   const mayBeIt = ({ label, box }: Detection): boolean =>
     label === labelOf(row) ? shareInside(outline, box) > 0.5 : overlapOf(outline, box) > 0.5;
+  // A box that went to another object is no excuse for a weak one, which may well be its duplicate.
+  const isWeak = row.sightingCount <= FEW_SIGHTINGS || !isConfirmed(row);
+  if ((isWeak ? view.unplaced : view.detections).some(mayBeIt)) return row;
+
   const like = likeSightings(viewpoint, row);
-  if (like.length === 0 || detections.some(mayBeIt)) return row;
+  if (!isConfirmed(row)) {
+    const misses = row.misses + (like.length > 0 ? 1 : UNLIKE_MISS);
+    const isRefuted =
+      misses >= MISSES_TO_DROP || misses + row.earlierMisses >= MISSES_TO_DROP * row.sightingCount;
+    return isRefuted ? undefined : { ...row, misses };
+  }
+  if (like.length === 0) return row;
   const missed = { ...row, misses: row.misses + 1 };
-  if (!isConfirmed(row)) return missed.misses < MISSES_TO_DROP ? missed : undefined;
+  if (isWeak && missed.misses + row.earlierMisses >= MISSES_PER_SIGHTING * row.sightingCount)
+    return undefined;
   if (like.some(({ standsOut }) => standsOut)) return { ...row, earlierMisses: row.earlierMisses + 1 };
   return isRunTooLong(missed) ? { ...missed, goneMs: timeMs } : missed;
 }

@@ -5,7 +5,7 @@
 import { median } from "../maths.ts";
 import { boxAround, holds, overlapOf, padded, shareInside } from "./boxes.ts";
 import { along, distanceM, minus, type Vec3 } from "./geometry.ts";
-import { type Lifted, lift, slackM, stateOfPoint } from "./lift.ts";
+import { floorTopM, type Lifted, lift, slackM, stateOfPoint } from "./lift.ts";
 import { labelOf, type ObjectRow, shareOf } from "./object-row.ts";
 import { type Box, type DepthViewpoint, type Detection, type Pixel, pixelOf } from "./viewpoint.ts";
 
@@ -58,9 +58,10 @@ export function foundIn(viewpoint: DepthViewpoint, detections: readonly Detectio
     .filter(({ confidence }) => confidence >= MIN_CONFIDENCE)
     .sort((a, b) => b.confidence - a.confidence)
     .slice(0, MAX_DETECTIONS);
+  const floorM = floorTopM(viewpoint);
   const kept: Found[] = [];
   for (const { label, confidence, box } of surest) {
-    const solid = lift(viewpoint, box);
+    const solid = lift(viewpoint, box, floorM);
     if (!solid) continue;
     const pixels = pixelsOf(viewpoint, solid.pointsM);
     const found = { label, confidence, box, solid, pixels, depthM: depthMOf(pixels) };
@@ -121,7 +122,9 @@ export function pointsBorneOut(viewpoint: DepthViewpoint, found: Found, row: Obj
 export function ownPoints(pointsM: Vec3[], row: ObjectRow, expected: readonly Expected[]): Vec3[] {
   const neighbours = expected
     .map((each) => each.row)
-    .filter((other) => row.apartFrom.includes(other.id) && other.goneMs === null && labelOf(other) === labelOf(row));
+    .filter(
+      (other) => row.apartFrom.includes(other.id) && other.goneMs === null && labelOf(other) === labelOf(row),
+    );
   const own = pointsM.filter((pointM) =>
     neighbours.every(({ positionM }) => distanceM(pointM, row.positionM) <= distanceM(pointM, positionM)),
   );

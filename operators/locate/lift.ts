@@ -1,7 +1,7 @@
 /** From a box in a picture to a thing in the world, and whether a later picture still has it there. */
 import { mean, range, sum } from "../maths.ts";
 import { middleOf, radiusOf, spreadOut } from "./cloud.ts";
-import type { Vec3 } from "./geometry.ts";
+import { heightM, type Vec3 } from "./geometry.ts";
 import {
   type Box,
   type DepthImage,
@@ -11,6 +11,7 @@ import {
   pixelOf,
   pointAt,
   readingsIn,
+  WHOLE_PICTURE,
 } from "./viewpoint.ts";
 
 export interface Solid {
@@ -45,6 +46,9 @@ const TRIED_DEPTHS: number = 24;
 const JUDGED_SHARE: number = 1 / 3;
 /** Of those, this share must be seen through. The rest may lie on what it stood on. */
 const EMPTY_SHARE: number = 0.6;
+/** The lowest surface in a picture is the floor if it is this far below the camera. Nearer, it may be a table. */
+const MIN_FLOOR_DROP_M: number = 1.1;
+const FLOOR_THICKNESS_M: number = 0.12;
 
 interface Reading extends Pixel {
   weight: number;
@@ -79,7 +83,17 @@ function surroundingsOf(depth: DepthImage, box: Box): (pixel: Pixel) => number[]
     ].filter((depthM) => depthM > 0);
 }
 
-function weighedReadings(depth: DepthImage, box: Box): Reading[] {
+/** Up to this height is floor, which fills most of the box around a chair on thin legs. */
+export function floorTopM({ pose, lens, depth, up }: DepthViewpoint): number {
+  const heightsM = Float64Array.from(readingsIn(depth, WHOLE_PICTURE, 6), (pixel) =>
+    heightM(pointAt(pose, lens, pixel), up),
+  ).sort();
+  const lowM = heightsM[Math.floor(0.05 * heightsM.length)] ?? Number.POSITIVE_INFINITY;
+  const isFloor = lowM < heightM(pose.positionM, up) - MIN_FLOOR_DROP_M;
+  return isFloor ? lowM + FLOOR_THICKNESS_M : Number.NEGATIVE_INFINITY;
+}
+
+function weighedReadings({ pose, lens, depth, up }: DepthViewpoint, box: Box, floorM: number): Reading[] {
   const [left, top, right, bottom] = box;
   const pixelCount = (right - left) * depth.width * (bottom - top) * depth.height;
   const step = Math.ceil(Math.sqrt(pixelCount / MAX_READINGS));
@@ -89,7 +103,9 @@ function weighedReadings(depth: DepthImage, box: Box): Reading[] {
   return pixels.map((pixel) => {
     const { u, v, depthM } = pixel;
     const reliefsM = surroundingsAt(pixel).map((behindM) => behindM - depthM);
-    const isSurroundings = reliefsM.some((reliefM) => Math.abs(reliefM) < 0.01 + 0.01 * depthM);
+    const isSurroundings =
+      heightM(pointAt(pose, lens, pixel), up) < floorM ||
+      reliefsM.some((reliefM) => Math.abs(reliefM) < 0.01 + 0.01 * depthM);
     const offCentre = ((u - left) / (right - left) - 0.5) ** 2 + ((v - top) / (bottom - top) - 0.5) ** 2;
     const weight = Math.exp(-6 * offCentre) * (isSurroundings ? SURROUNDINGS_WEIGHT : 1);
     const reliefM = reliefsM.length > 0 ? Math.max(...reliefsM) : undefined;
@@ -127,7 +143,12 @@ function mainLayer(readings: readonly Reading[], boxSpan: number): Reading[] {
 }
 
 /** Undefined if the box has too few readings, or the thing is too far. */
-export function lift({ pose, lens, depth }: DepthViewpoint, given: Box): Lifted | undefined {
+export function lift(
+  viewpoint: DepthViewpoint,
+  given: Box,
+  floorM: number = floorTopM(viewpoint),
+): Lifted | undefined {
+  const { pose, lens } = viewpoint;
   const box: Box = [
     Math.max(0, given[0]),
     Math.max(0, given[1]),
@@ -135,7 +156,7 @@ export function lift({ pose, lens, depth }: DepthViewpoint, given: Box): Lifted 
     Math.min(1, given[3]),
   ];
   if (!(box[2] > box[0] && box[3] > box[1])) return undefined;
-  const readings = weighedReadings(depth, box);
+  const readings = weighedReadings(viewpoint, box, floorM);
   const apart = readings.filter(({ isSurroundings }) => !isSurroundings);
   const weightOf = (some: readonly Reading[]): number => sum(some.map(({ weight }) => weight));
   const isFlat = apart.length < MIN_READINGS || weightOf(apart) < 0.6 * weightOf(readings);

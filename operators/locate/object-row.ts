@@ -1,7 +1,8 @@
 /** What is stored of one object, and how a sighting or a duplicate is folded into it. */
 import { sum } from "../maths.ts";
+import { areaOf } from "./boxes.ts";
 import { middleOf, radiusOf, spreadOut } from "./cloud.ts";
-import { plus, times, type Vec3 } from "./geometry.ts";
+import { distanceM, plus, times, type Vec3 } from "./geometry.ts";
 import type { Solid } from "./lift.ts";
 import type { Box } from "./viewpoint.ts";
 
@@ -16,6 +17,8 @@ export interface SightingRow extends Sighting {
   /** Where the camera stood. */
   fromM: Vec3;
   standsOut: boolean;
+  /** Of the part that it shows. */
+  radiusM: number;
   /** How many objects the keyframe shows. */
   company: number;
 }
@@ -45,8 +48,14 @@ export const MAX_SIGHTINGS: number = 10;
 const BEST_SIGHTINGS: number = 3;
 /** Old votes fade, so that the label follows when one thing is put in the place of another. */
 const VOTE_KEPT: number = 0.9;
+/** How much larger than its largest sighting an object may be. */
+const SIZE_RATIO: number = 1.3;
+const SIZE_SLACK_M: number = 0.1;
 /** One sighting is enough at this confidence. */
 const SURE_CONFIDENCE: number = 0.9;
+/** At this confidence it takes two, from places this far apart, since a detector repeats its mistake from one spot. */
+const FAIR_CONFIDENCE: number = 0.7;
+const OTHER_PLACE_M: number = 0.5;
 
 export function labelOf({ votes }: ObjectRow): string {
   return (votes[0] as [string, number])[0];
@@ -57,13 +66,30 @@ export function confidenceOf({ sightings }: ObjectRow): number {
 }
 
 export function isConfirmed(row: ObjectRow): boolean {
-  return row.sightingCount > 1 || confidenceOf(row) >= SURE_CONFIDENCE;
+  const confidence = confidenceOf(row);
+  if (confidence >= SURE_CONFIDENCE) return true;
+  const placesM = row.sightings.map(({ fromM }) => fromM);
+  return (
+    confidence >= FAIR_CONFIDENCE &&
+    placesM.some((a) => placesM.some((b) => distanceM(a, b) >= OTHER_PLACE_M))
+  );
+}
+
+function isWhole({ box: [left, top, right, bottom] }: Sighting): boolean {
+  return Math.min(left, top, 1 - right, 1 - bottom) >= 0.01;
 }
 
 /** A sure, large and whole view is best. */
-function qualityOf({ box: [left, top, right, bottom], confidence }: Sighting): number {
-  const isCut = Math.min(left, top, 1 - right, 1 - bottom) < 0.01;
-  return confidence * ((right - left) * (bottom - top)) ** 0.1 * (isCut ? 0.8 : 1);
+function qualityOf(sighting: Sighting): number {
+  return sighting.confidence * areaOf(sighting.box) ** 0.1 * (isWhole(sighting) ? 1 : 0.8);
+}
+
+/** A thing that was seen whole cannot grow far beyond that size, or one chair would take in the whole row. */
+function withinSize(pointsM: Vec3[], middleM: Vec3, sightings: readonly SightingRow[]): Vec3[] {
+  if (!sightings.some(isWhole)) return pointsM;
+  const reachM = SIZE_SLACK_M + SIZE_RATIO * Math.max(...sightings.map(({ radiusM }) => radiusM));
+  const within = pointsM.filter((pointM) => distanceM(pointM, middleM) <= reachM);
+  return within.length > 0 ? within : pointsM;
 }
 
 function keptSightings(all: readonly SightingRow[]): SightingRow[] {
@@ -124,7 +150,11 @@ export function withEarlierSighting(row: ObjectRow, sighting: SightingRow): Obje
 
 /** Two records of one thing that is there now. It keeps the first one's id. */
 export function united(row: ObjectRow, other: ObjectRow): ObjectRow {
-  const pointsM = spreadOut([...other.pointsM, ...row.pointsM], MAX_POINTS);
+  const sightings = keptSightings([...row.sightings, ...other.sightings]);
+  const pointsM = spreadOut(
+    withinSize([...other.pointsM, ...row.pointsM], row.positionM, sightings),
+    MAX_POINTS,
+  );
   const middleM = middleOf(pointsM);
   // Half of the way, so that one bad box does not carry it off.
   const positionM = times(plus(row.positionM, middleM), 0.5);
@@ -138,7 +168,7 @@ export function united(row: ObjectRow, other: ObjectRow): ObjectRow {
     lastSeenMs: Math.max(row.lastSeenMs, other.lastSeenMs),
     sightingCount: row.sightingCount + other.sightingCount,
     goneMs: null,
-    sightings: keptSightings([...row.sightings, ...other.sightings]),
+    sightings,
     earlierMisses: row.earlierMisses + row.misses,
     misses: 0,
     apartFrom: [...new Set([...other.apartFrom, ...row.apartFrom])].slice(0, MAX_APART),

@@ -3,7 +3,15 @@
  * al., 2024), with boxes and depth in place of masks and no appearance vectors, and it retires what has gone.
  */
 import { afterMiss } from "./absence.ts";
-import { associate, type Expected, type Found, foundIn, ownPoints, pixelsOf, pointsBorneOut } from "./associate.ts";
+import {
+  associate,
+  type Expected,
+  type Found,
+  foundIn,
+  ownPoints,
+  pixelsOf,
+  pointsBorneOut,
+} from "./associate.ts";
 import { distanceM, toCamera, type UpAxis, type Vec3 } from "./geometry.ts";
 import { LIFT_RANGE_M } from "./lift.ts";
 import {
@@ -93,8 +101,17 @@ export class ObjectMap {
 
     const sighted = (found: Found, known: readonly ObjectRow[]): ObjectRow => {
       const { label, box, confidence, solid } = found;
-      const { standsOut } = solid;
-      const sighting = { keyframeId, timeMs, box, confidence, fromM, standsOut, company: founds.length };
+      const { standsOut, radiusM } = solid;
+      const sighting = {
+        keyframeId,
+        timeMs,
+        box,
+        confidence,
+        fromM,
+        standsOut,
+        radiusM,
+        company: founds.length,
+      };
       if (known.length === 0) return firstSighted(this.#shelves.newId(), label, solid, sighting);
       const newer = known.find(isNewer);
       if (newer) return withEarlierSighting(newer, sighting);
@@ -112,8 +129,9 @@ export class ObjectMap {
     const old = [...matches.values()].flat();
     const rows = seen.map((row) => keptApart(row, seen));
 
+    const unplaced = detections.filter(({ box }) => !founds.some((found) => found.box === box));
     for (const each of expected.filter(({ row }) => !old.includes(row))) {
-      const row = afterMiss({ viewpoint, detections, timeMs }, each);
+      const row = afterMiss({ viewpoint, detections, timeMs, unplaced }, each);
       if (row === each.row) continue;
       old.push(each.row);
       if (row) rows.push(row);

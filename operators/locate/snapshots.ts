@@ -62,5 +62,22 @@ export function snapshotsOf(objects: readonly ObjectRow[], up: UpAxis): Snapshot
       pending.sort((a, b) => a.length - b.length);
     }
   }
+  dropRedundant(chosen, objects);
   return [...chosen.values()].sort((a, b) => a.timeMs - b.timeMs);
+}
+
+/** Splitting by place leaves snapshots whose objects all show in others. They are shared out, smallest first. */
+function dropRedundant(chosen: Map<string, Snapshot>, objects: readonly ObjectRow[]): void {
+  const sightingsOf = new Map(objects.map(({ id, sightings }) => [id, sightings]));
+  for (const snapshot of [...chosen.values()].sort((a, b) => a.objectIds.length - b.objectIds.length)) {
+    const homes = snapshot.objectIds.map((id) =>
+      sightingsOf
+        .get(id)
+        ?.find(({ keyframeId }) => keyframeId !== snapshot.keyframeId && chosen.has(keyframeId)),
+    );
+    if (!homes.every((home) => home !== undefined)) continue;
+    chosen.delete(snapshot.keyframeId);
+    for (const [at, { keyframeId }] of homes.entries())
+      chosen.get(keyframeId)?.objectIds.push(snapshot.objectIds[at] as string);
+  }
 }
