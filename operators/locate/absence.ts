@@ -15,6 +15,8 @@ const IN_PICTURE_SHARE: number = 0.8;
 const MISSES_TO_DROP: number = 2;
 /** What a miss counts against a doubtful object in a view unlike those that showed it. */
 const UNLIKE_MISS: number = 0.5;
+/** One miss is enough on a later visit, which is a second opinion in a way that the next frame is not. */
+const RETURN_MS: number = 15_000;
 /** A confirmed object with few sightings, and this many misses for each, was the detector's mistake. */
 const FEW_SIGHTINGS: number = 3;
 const MISSES_PER_SIGHTING: number = 3;
@@ -63,6 +65,7 @@ export function afterMiss(view: MissingView, { row, pixels }: Expected): ObjectR
 
   const like = likeSightings(viewpoint, row);
   if (!isConfirmed(row)) {
+    if (timeMs - row.lastSeenMs > RETURN_MS) return undefined;
     const misses = row.misses + (like.length > 0 ? 1 : UNLIKE_MISS);
     const isRefuted =
       misses >= MISSES_TO_DROP || misses + row.earlierMisses >= MISSES_TO_DROP * row.sightingCount;

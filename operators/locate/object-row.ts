@@ -48,12 +48,14 @@ export const MAX_SIGHTINGS: number = 10;
 const BEST_SIGHTINGS: number = 3;
 /** Old votes fade, so that the label follows when one thing is put in the place of another. */
 const VOTE_KEPT: number = 0.9;
+/** A detector is right far more often at 0.99 than at 0.7, so votes rise steeply with confidence. */
+const VOTE_POWER: number = 3;
 /** How much larger than its largest sighting an object may be. */
 const SIZE_RATIO: number = 1.3;
 const SIZE_SLACK_M: number = 0.1;
 /** One sighting is enough at this confidence. */
 const SURE_CONFIDENCE: number = 0.9;
-/** At this confidence it takes two, from places this far apart, since a detector repeats its mistake from one spot. */
+/** Two of this mean confidence will do, from places this far apart: from one spot, a detector repeats its mistake. */
 const FAIR_CONFIDENCE: number = 0.7;
 const OTHER_PLACE_M: number = 0.5;
 
@@ -66,13 +68,10 @@ export function confidenceOf({ sightings }: ObjectRow): number {
 }
 
 export function isConfirmed(row: ObjectRow): boolean {
-  const confidence = confidenceOf(row);
-  if (confidence >= SURE_CONFIDENCE) return true;
-  const placesM = row.sightings.map(({ fromM }) => fromM);
-  return (
-    confidence >= FAIR_CONFIDENCE &&
-    placesM.some((a) => placesM.some((b) => distanceM(a, b) >= OTHER_PLACE_M))
-  );
+  const agree = (a: SightingRow, b: SightingRow): boolean =>
+    (a.confidence + b.confidence) / 2 >= FAIR_CONFIDENCE && distanceM(a.fromM, b.fromM) >= OTHER_PLACE_M;
+  const { sightings } = row;
+  return confidenceOf(row) >= SURE_CONFIDENCE || sightings.some((a) => sightings.some((b) => agree(a, b)));
 }
 
 function isWhole({ box: [left, top, right, bottom] }: Sighting): boolean {
@@ -122,7 +121,7 @@ export function firstSighted(id: string, label: string, solid: Solid, sighting: 
   const { positionM, radiusM, pointsM } = solid;
   return {
     id,
-    votes: [[label, sighting.confidence]],
+    votes: [[label, sighting.confidence ** VOTE_POWER]],
     positionM,
     radiusM,
     pointsM,

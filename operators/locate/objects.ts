@@ -12,6 +12,7 @@ import {
   pixelsOf,
   pointsBorneOut,
 } from "./associate.ts";
+import { withoutDuplicates } from "./duplicates.ts";
 import { distanceM, toCamera, type UpAxis, type Vec3 } from "./geometry.ts";
 import { LIFT_RANGE_M } from "./lift.ts";
 import {
@@ -126,17 +127,25 @@ export class ObjectMap {
         .reduce(united, eldest);
     };
     const seen = [...matches].map(([found, known]) => sighted(found, known));
-    const old = [...matches.values()].flat();
-    const rows = seen.map((row) => keptApart(row, seen));
-
+    const matched = new Set([...matches.values()].flat());
     const unplaced = detections.filter(({ box }) => !founds.some((found) => found.box === box));
-    for (const each of expected.filter(({ row }) => !old.includes(row))) {
-      const row = afterMiss({ viewpoint, detections, timeMs, unplaced }, each);
-      if (row === each.row) continue;
-      old.push(each.row);
-      if (row) rows.push(row);
-    }
-    this.#shelves.replace(old, rows);
+    const missed = expected
+      .filter(({ row }) => !matched.has(row))
+      .flatMap((each) => afterMiss({ viewpoint, detections, timeMs, unplaced }, each) ?? []);
+
+    const before = expected.map(({ row }) => row);
+    const rows = [...seen.map((row) => keptApart(row, seen)), ...missed];
+    const after = [
+      ...rows.filter(isNewer),
+      ...withoutDuplicates(
+        rows.filter((row) => !isNewer(row)),
+        this.#up,
+      ),
+    ];
+    this.#shelves.replace(
+      before.filter((row) => !after.includes(row)),
+      after.filter((row) => !before.includes(row)),
+    );
     this.#shelves.keepAtMost(this.#maxObjects);
   }
 

@@ -36,6 +36,15 @@ describe("lift", () => {
     expect(shareOn(CRATE, lift(hidden.viewpoint, box))).toBeGreaterThan(0.9);
   });
 
+  it("leaves out the floor under a chair on thin legs, among others", () => {
+    const backAt = (x) => block([x - 0.2, 3, 0.6], [x + 0.2, 3.05, 0.8]);
+    const others = [block([3.3, 2.9, 0], [3.78, 3.6, 0.8]), block([4.22, 2.9, 0], [4.7, 3.6, 0.8])];
+    const top = block([3.3, 3.1, 0.7], [4.7, 4, 0.75]);
+    const outline = look([block([3.8, 2.6, 0], [4.2, 3.05, 0.8], "chair")]).detections[0].box;
+    const solid = lift(look([backAt(4), top, ...others]).viewpoint, outline);
+    expect(Math.min(...solid.pointsM.map((pointM) => pointM[2]))).toBeGreaterThan(0.1);
+  });
+
   it("bears holes in the depth, but not a box that is nearly all hole", () => {
     const keeping = (every) => {
       const millimetres = viewpoint.depth.millimetres.map((each, at) =>
