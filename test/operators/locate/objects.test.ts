@@ -14,6 +14,8 @@ const TABLE = block([3.3, 3.6, 0], [4.7, 4.4, 0.75], "table");
 const CUP = block([3.95, 3.9, 0.75], [4.05, 4, 0.87], "cup");
 const FRONT = [4, 2, 1.4];
 const CENTRE = [4, 4, 0.6];
+/** Drawing a view takes far longer than adding it. */
+const drawn = new Map();
 
 /** A map, and a way to show it the room. `detect` stands between the perfect detector and the map. */
 function mapping(shelves = shelvesInRam(), maxObjects = undefined) {
@@ -21,7 +23,9 @@ function mapping(shelves = shelvesInRam(), maxObjects = undefined) {
   let count = 0;
   const add = (view) => map.add({ keyframeId: `k${++count}`, timeMs: count * 1000, ...view });
   const look = (blocks, fromM = FRONT, targetM = CENTRE, detect = (all) => all) => {
-    const { viewpoint, detections } = viewOf([...ROOM, ...blocks], fromM, targetM);
+    const key = JSON.stringify([blocks, fromM, targetM]);
+    if (!drawn.has(key)) drawn.set(key, viewOf([...ROOM, ...blocks], fromM, targetM));
+    const { viewpoint, detections } = drawn.get(key);
     add({ viewpoint, detections: detect(detections) });
   };
   const present = () => map.objects().filter(({ goneMs }) => goneMs === null);
