@@ -43,7 +43,7 @@ export interface ObjectRow extends Solid {
 const MAX_POINTS: number = 48;
 const MAX_LABELS: number = 4;
 export const MAX_APART: number = 8;
-/** An object keeps its best few sightings, its latest, and then those that show most objects, for snapshots. */
+/** An object keeps its best few sightings and then its latest, which its neighbours keep too, so they can share a snapshot. */
 export const MAX_SIGHTINGS: number = 10;
 const BEST_SIGHTINGS: number = 3;
 /** Old votes fade, so that the label follows when one thing is put in the place of another. */
@@ -99,8 +99,7 @@ function keptSightings(all: readonly SightingRow[]): SightingRow[] {
     );
   const wanted = new Set([
     ...byQuality.slice(0, BEST_SIGHTINGS),
-    byQuality.reduce((a, b) => (b.timeMs > a.timeMs ? b : a)),
-    ...byQuality.toSorted((a, b) => b.company - a.company || b.timeMs - a.timeMs),
+    ...byQuality.toSorted((a, b) => b.timeMs - a.timeMs),
   ]);
   const kept = [...wanted].slice(0, MAX_SIGHTINGS);
   return byQuality.filter((each) => kept.includes(each));
