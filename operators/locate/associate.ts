@@ -5,7 +5,7 @@
 import { median } from "../maths.ts";
 import { boxAround, holds, overlapOf, padded, shareInside } from "./boxes.ts";
 import { along, distanceM, minus, type Vec3 } from "./geometry.ts";
-import { type Lifted, lift, slackM, stateOfPoint } from "./lift.ts";
+import { floorTopM, type Lifted, lift, slackM, stateOfPoint } from "./lift.ts";
 import { labelOf, type ObjectRow, shareOf } from "./object-row.ts";
 import { type Box, type DepthViewpoint, type Detection, type Pixel, pixelOf } from "./viewpoint.ts";
 
@@ -58,9 +58,10 @@ export function foundIn(viewpoint: DepthViewpoint, detections: readonly Detectio
     .filter(({ confidence }) => confidence >= MIN_CONFIDENCE)
     .sort((a, b) => b.confidence - a.confidence)
     .slice(0, MAX_DETECTIONS);
+  const floorM = floorTopM(viewpoint);
   const kept: Found[] = [];
   for (const { label, confidence, box } of surest) {
-    const solid = lift(viewpoint, box);
+    const solid = lift(viewpoint, box, floorM);
     if (!solid) continue;
     const pixels = pixelsOf(viewpoint, solid.pointsM);
     const found = { label, confidence, box, solid, pixels, depthM: depthMOf(pixels) };
@@ -117,11 +118,25 @@ export function pointsBorneOut(viewpoint: DepthViewpoint, found: Found, row: Obj
   });
 }
 
+/** A box also takes in parts of the next chair. Points nearer to such a neighbour are left to it, if any remain. */
+export function ownPoints(pointsM: Vec3[], row: ObjectRow, expected: readonly Expected[]): Vec3[] {
+  const neighbours = expected
+    .map((each) => each.row)
+    .filter(
+      (other) => row.apartFrom.includes(other.id) && other.goneMs === null && labelOf(other) === labelOf(row),
+    );
+  const own = pointsM.filter((pointM) =>
+    neighbours.every(({ positionM }) => distanceM(pointM, row.positionM) <= distanceM(pointM, positionM)),
+  );
+  return own.length + row.pointsM.length > 0 ? own : pointsM;
+}
+
 /** For each detection, the objects that it is: none if it is new, and several if they are duplicates. */
 export function associate(
   viewpoint: DepthViewpoint,
   founds: readonly Found[],
   expected: readonly Expected[],
+  mayFuse: (row: ObjectRow) => boolean,
 ): Map<Found, ObjectRow[]> {
   const pairs = founds
     .flatMap((found) =>
@@ -140,8 +155,10 @@ export function associate(
     }
   };
   matchWhere((_, rows) => rows.length === 0);
-  matchWhere((row, rows) =>
-    rows.every(({ id, apartFrom }) => !apartFrom.includes(row.id) && !row.apartFrom.includes(id)),
+  matchWhere(
+    (row, rows) =>
+      [row, ...rows].every(mayFuse) &&
+      rows.every(({ id, apartFrom }) => !apartFrom.includes(row.id) && !row.apartFrom.includes(id)),
   );
   return matches;
 }

@@ -3,7 +3,16 @@
  * al., 2024), with boxes and depth in place of masks and no appearance vectors, and it retires what has gone.
  */
 import { afterMiss } from "./absence.ts";
-import { associate, type Expected, type Found, foundIn, pixelsOf, pointsBorneOut } from "./associate.ts";
+import {
+  associate,
+  type Expected,
+  type Found,
+  foundIn,
+  ownPoints,
+  pixelsOf,
+  pointsBorneOut,
+} from "./associate.ts";
+import { withoutDuplicates } from "./duplicates.ts";
 import { distanceM, toCamera, type UpAxis, type Vec3 } from "./geometry.ts";
 import { LIFT_RANGE_M } from "./lift.ts";
 import {
@@ -15,6 +24,7 @@ import {
   type ObjectRow,
   type Sighting,
   united,
+  withEarlierSighting,
 } from "./object-row.ts";
 import { ObjectShelves } from "./object-shelves.ts";
 import type { Shelves } from "./shelf.ts";
@@ -81,38 +91,61 @@ export class ObjectMap {
     this.#maxObjects = maxObjects;
   }
 
-  /** Views come in order of time. One without depth adds nothing. */
+  /** A view without depth adds nothing. One that comes out of order never overrules a later one. */
   add({ keyframeId, timeMs, viewpoint, detections }: DetectedView): void {
     if (!hasDepth(viewpoint)) return;
     const fromM = viewpoint.pose.positionM;
     const founds = foundIn(viewpoint, detections);
     const expected = this.#expectedIn(viewpoint);
-    const matches = associate(viewpoint, founds, expected);
+    const isNewer = ({ goneMs, lastSeenMs }: ObjectRow): boolean => (goneMs ?? lastSeenMs) > timeMs;
+    const matches = associate(viewpoint, founds, expected, (row) => !isNewer(row));
 
     const sighted = (found: Found, known: readonly ObjectRow[]): ObjectRow => {
       const { label, box, confidence, solid } = found;
-      const { standsOut } = solid;
-      const sighting = { keyframeId, timeMs, box, confidence, fromM, standsOut, company: founds.length };
+      const { standsOut, radiusM } = solid;
+      const sighting = {
+        keyframeId,
+        timeMs,
+        box,
+        confidence,
+        fromM,
+        standsOut,
+        radiusM,
+        company: founds.length,
+      };
       if (known.length === 0) return firstSighted(this.#shelves.newId(), label, solid, sighting);
+      const newer = known.find(isNewer);
+      if (newer) return withEarlierSighting(newer, sighting);
       const [eldest, ...others] = known
         .toSorted((a, b) => Number(a.id) - Number(b.id))
         .map((row) => ({ ...row, pointsM: pointsBorneOut(viewpoint, found, row) })) as [
         ObjectRow,
         ...ObjectRow[],
       ];
-      return [firstSighted(eldest.id, label, solid, sighting), ...others].reduce(united, eldest);
+      return [firstSighted(eldest.id, label, solid, sighting), ...others]
+        .map((row) => ({ ...row, pointsM: ownPoints(row.pointsM, eldest, expected) }))
+        .reduce(united, eldest);
     };
     const seen = [...matches].map(([found, known]) => sighted(found, known));
-    const old = [...matches.values()].flat();
-    const rows = seen.map((row) => keptApart(row, seen));
+    const matched = new Set([...matches.values()].flat());
+    const unplaced = detections.filter(({ box }) => !founds.some((found) => found.box === box));
+    const missed = expected
+      .filter(({ row }) => !matched.has(row))
+      .flatMap((each) => afterMiss({ viewpoint, detections, timeMs, unplaced }, each) ?? []);
 
-    for (const each of expected.filter(({ row }) => !old.includes(row))) {
-      const row = afterMiss({ viewpoint, detections, timeMs }, each);
-      if (row === each.row) continue;
-      old.push(each.row);
-      if (row) rows.push(row);
-    }
-    this.#shelves.replace(old, rows);
+    const before = expected.map(({ row }) => row);
+    const rows = [...seen.map((row) => keptApart(row, seen)), ...missed];
+    const after = [
+      ...rows.filter(isNewer),
+      ...withoutDuplicates(
+        rows.filter((row) => !isNewer(row)),
+        this.#up,
+      ),
+    ];
+    this.#shelves.replace(
+      before.filter((row) => !after.includes(row)),
+      after.filter((row) => !before.includes(row)),
+    );
     this.#shelves.keepAtMost(this.#maxObjects);
   }
 

@@ -17,7 +17,8 @@ const { box } = detections[0];
 describe("lift", () => {
   it("gives the place, the size and a few points of the surface", () => {
     const solid = lift(viewpoint, box);
-    expect(distanceM(solid.positionM, MIDDLE)).toBeLessThan(0.15);
+    // Only the near side is seen, so the place leans towards the camera.
+    expect(distanceM(solid.positionM, MIDDLE)).toBeLessThan(0.2);
     expect(solid.radiusM).toBeGreaterThan(0.3);
     expect(solid.radiusM).toBeLessThan(0.6);
     expect(solid.pointsM.length).toBeLessThanOrEqual(32);
@@ -33,6 +34,15 @@ describe("lift", () => {
   it("leaves out a post that stands in front", () => {
     const hidden = look([CRATE, block([3.96, 1.9, 0], [4.04, 2, 2])]);
     expect(shareOn(CRATE, lift(hidden.viewpoint, box))).toBeGreaterThan(0.9);
+  });
+
+  it("leaves out the floor under a chair on thin legs, among others", () => {
+    const backAt = (x) => block([x - 0.2, 3, 0.6], [x + 0.2, 3.05, 0.8]);
+    const others = [block([3.3, 2.9, 0], [3.78, 3.6, 0.8]), block([4.22, 2.9, 0], [4.7, 3.6, 0.8])];
+    const top = block([3.3, 3.1, 0.7], [4.7, 4, 0.75]);
+    const outline = look([block([3.8, 2.6, 0], [4.2, 3.05, 0.8], "chair")]).detections[0].box;
+    const solid = lift(look([backAt(4), top, ...others]).viewpoint, outline);
+    expect(Math.min(...solid.pointsM.map((pointM) => pointM[2]))).toBeGreaterThan(0.1);
   });
 
   it("bears holes in the depth, but not a box that is nearly all hole", () => {
