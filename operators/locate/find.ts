@@ -1,11 +1,15 @@
 /** Finds the place in a map that a question is about, and the views that show it. */
+
+import type { PictureSource } from "../describe/pictures.ts";
 import type { SearchEncoders } from "../models.ts";
+import { subjectLogit, yesLogit } from "../recall/check-subject.ts";
 import { contentWordsOf } from "../recall/keywords.ts";
 import type { Plan } from "../recall/understand.ts";
 import { distanceM } from "./geometry.ts";
 import type { Known } from "./known.ts";
-import { placesOf } from "./places.ts";
+import { type Places, placesOf } from "./places.ts";
 import type { ScoredView } from "./score-views.ts";
+import { shownOf } from "./show-view.ts";
 import { nameTest, type Sought } from "./sought.ts";
 import type { MapReader } from "./spatial-memory.ts";
 import type { Place } from "./spot.ts";
@@ -16,44 +20,97 @@ export interface Find {
   views: [ScoredView, ...ScoredView[]];
 }
 
+type Candidate = Place & { seen: ScoredView };
+
+/** The model looks at this many views, and at one more if the thing may have moved. */
+const LOOKS: number = 3;
+/** What the model's log-odds add to a view's points: that it has the subject, and that it fits the question. */
+const POINTS_PER = { subjectLogit: 0.5, fitLogit: 2.5 } as const;
 /** Of places this nearly as good, the one seen last is where the thing is now. */
 const SAME_THING_POINTS: number = 1;
-/** A thing that has gone from its place may be at another that matches this much less. */
-const MOVED_POINTS: number = 3;
-/** A view of a thing's edge can misplace it by nearly this much. */
-const ELSEWHERE_M: number = 1.5;
-const MAX_PLACES_TRIED: number = 6;
+/** A view that matches this much less than the best is of something else. */
+const LIKELY_POINTS: number = 3;
+/** A view of a thing's edge misplaces it. After a shorter move, its old place is likely to be in view. */
+const ELSEWHERE_M: number = 2.5;
+const MAX_PLACES_TRIED: number = 12;
 const ASKS_WHAT_IS_THERE: RegExp =
   /^what(?:'s| is| are| was| were)?(?: \p{L}+)? (?:on|in|at|by|inside|under|underneath|below|above|over|behind|beside|between|near|next|against)\b/iu;
 
-/** With `wantsLatest`, the question is where a thing is now. */
 export async function find(
-  reader: Pick<MapReader, "viewpoint">,
+  source: PictureSource & { memory: Pick<MapReader, "viewpoint"> },
   known: Known,
+  { timeless, parsed }: Plan,
   sought: Sought,
-  wantsLatest: boolean,
 ): Promise<Find | undefined> {
-  const places = await placesOf(reader, known, sought);
-  const { ranked, namings } = places;
-  const [best] = ranked;
-  if (!best) return undefined;
-  const isNewcomer = ({ view }: ScoredView): boolean =>
-    (namings.get(view.keyframeId)?.object.firstSeenMs ?? best.view.timeMs) > best.view.timeMs;
-  const likely = ranked.filter(({ points }) => points >= best.points - MOVED_POINTS);
-  const spots: (Place & { view: ScoredView })[] = [];
-  for (const view of new Set([...likely, ...ranked.filter(isNewcomer)])) {
-    if (spots.some((spot) => places.shows(view, spot))) continue;
-    if (spots.push({ view, ...places.spotIn(view) }) === (wantsLatest ? MAX_PLACES_TRIED : 1)) break;
+  const places = await placesOf(source.memory, known, sought);
+  const leastPoints = (places.ranked[0]?.points ?? 0) - LIKELY_POINTS;
+  const likely = places.ranked.filter(({ points }) => points >= leastPoints);
+  const isNow = parsed.sighting === "latest";
+  const candidates = isNow
+    ? standing(places, likely)
+    : likely.slice(0, LOOKS).map((view) => candidateOf(places, view));
+
+  const judged: (Candidate & { merit: number })[] = [];
+  for (const candidate of candidates) {
+    const said = candidates.length > 1 ? await judge(source, candidate.seen, timeless, sought.subject) : 0;
+    judged.push({ ...candidate, merit: candidate.points + said });
   }
-  const standing = spots.filter(({ goneMs }) => goneMs === null);
-  const [top] = standing.length > 0 ? standing : spots;
+  const [top] = judged.sort((a, b) => b.merit - a.merit);
   if (!top) return undefined;
-  const later = standing
-    // Two camera positions may well be views of one place.
-    .filter((other) => other.radiusM !== null && other.view.points >= top.view.points - SAME_THING_POINTS)
-    .filter((other) => other.timeMs > top.timeMs && distanceM(other.positionM, top.positionM) > ELSEWHERE_M);
-  const { view, ...spot } = later.sort((a, b) => b.timeMs - a.timeMs)[0] ?? top;
-  return { spot, views: [view, ...likely.filter((other) => other !== view && places.shows(other, spot))] };
+  const moved = judged.filter(
+    (other) => isNow && other.merit >= top.merit - SAME_THING_POINTS && isLaterElsewhere(other, top),
+  );
+  const { seen, merit: _, ...spot } = moved.sort((a, b) => b.timeMs - a.timeMs)[0] ?? top;
+  return { spot, views: [seen, ...likely.filter((other) => other !== seen && places.shows(other, spot))] };
+}
+
+function candidateOf(places: Places, seen: ScoredView): Candidate {
+  return { ...places.spotIn(seen), seen };
+}
+
+/** Two camera positions may well be views of one place, so it takes depth to tell. */
+function isLaterElsewhere(other: Place, than: Place): boolean {
+  return (
+    other.radiusM !== null &&
+    other.timeMs > than.timeMs &&
+    distanceM(other.positionM, than.positionM) > ELSEWHERE_M
+  );
+}
+
+/** The best views of places that have not been seen empty. If all have been, the last that held the thing. */
+function standing(places: Places, likely: readonly ScoredView[]): Candidate[] {
+  const firstMs = likely[0]?.view.timeMs ?? 0;
+  // The detector's word is enough for an object that has turned up since, however poor its picture.
+  const newcomers = places.ranked.filter(
+    ({ view }) => (places.namings.get(view.keyframeId)?.object.firstSeenMs ?? firstMs) > firstMs,
+  );
+  const [kept, gone]: [Candidate[], Candidate[]] = [[], []];
+  let tries = 0;
+  for (const view of new Set([...likely, ...newcomers])) {
+    const top = kept.length >= LOOKS ? kept[0] : undefined;
+    const isOutdone = top && (view.points < top.points - SAME_THING_POINTS || places.shows(view, top));
+    if (isOutdone || gone.some((place) => places.shows(view, place))) continue;
+    const candidate = candidateOf(places, view);
+    if (candidate.goneMs !== null) gone.push(candidate);
+    else if (!top || isLaterElsewhere(candidate, top)) kept.push(candidate);
+    if (kept.length > LOOKS || ++tries === MAX_PLACES_TRIED) break;
+  }
+  return kept.length > 0 ? kept : gone.sort((a, b) => b.timeMs - a.timeMs).slice(0, 1);
+}
+
+/** In points. SigLIP is easily drawn to a view that has only some of a question's words. */
+async function judge(
+  source: PictureSource,
+  { view }: ScoredView,
+  question: string,
+  subject: string,
+): Promise<number> {
+  const picture = await shownOf(source, view);
+  const fits = `Question: ${question}\nDoes the image show what the question is about?`;
+  return (
+    POINTS_PER.subjectLogit * (await subjectLogit(source.models, picture, subject)) +
+    POINTS_PER.fitLogit * (await yesLogit(source.models, picture, fits))
+  );
 }
 
 /** "What is on the desk?" is about whatever the answer names. Undefined for other questions. */

@@ -61,7 +61,7 @@ function favoured(each: ScoredView, naming: Naming | undefined): ScoredView {
 }
 
 /** Turns views into places, reading each viewpoint once. */
-class Places {
+export class Places {
   private readonly viewpoints: Map<ScoredView, Viewpoint> = new Map();
 
   constructor(

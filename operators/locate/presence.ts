@@ -1,34 +1,42 @@
 /** Decides "not seen" for a map. Its tiles give look-alikes many chances, so the model always checks. */
 import type { PictureSource } from "../describe/pictures.ts";
-import { sigmoid } from "../maths.ts";
-import { yesLogit } from "../recall/check-subject.ts";
+import { mean, median, sigmoid } from "../maths.ts";
+import { subjectLogit } from "../recall/check-subject.ts";
 import { type SearchableView, scoreViews } from "./score-views.ts";
-import { closeUpOf, shownOf } from "./show-view.ts";
+import { shownOf } from "./show-view.ts";
 import type { Sought } from "./sought.ts";
 
-/** Logistic fits to the tuning questions, without and with a close-up; docs/spatial-memory.md has the method. */
-const GLANCE_ODDS = { base: -1.49, perPoint: 0.155, perYes: 1.57 } as const;
-const CLOSE_ODDS = { base: -0.34, perPoint: 0.09, perYes: 1.14, perCloseYes: 0.99 } as const;
+/** A logistic fit to things present in and absent from a walk; docs/spatial-memory.md has the method. */
+const ODDS = { base: -6.81, perPoint: 0.96, perYesLogit: 1.11 } as const;
+/** Some phrases match everything a little. A small map cannot show how much, so the usual amount counts as a few views. */
+const USUAL = { points: 1.6, views: 8 } as const;
+const CHECKED_VIEWS: number = 3;
 /** Below this a thing is "not seen". */
-export const MIN_MAP_PRESENCE: number = 0.6;
-/** Above this and below the next, a close-up is not worth its time. */
+export const MIN_MAP_PRESENCE: number = 0.5;
 export const SURE_PRESENCE: number = 0.9;
-const SURE_ABSENCE: number = 0.25;
+/** The model is seldom surer than this, so it is not asked where that would not be enough. */
+const HIGH_YES_LOGIT: number = 4;
 
-/** The probability that the subject is in one of the views. Only the likeliest is looked at. */
+/** The probability that the subject is in one of the views. It is only rough below `wanted`. */
 export async function presenceIn(
   source: PictureSource,
   views: readonly SearchableView[],
   { subject, subjectCue }: Sought,
-  look: "at a glance" | "closely",
+  wanted: number = MIN_MAP_PRESENCE,
 ): Promise<number> {
-  const [best] = scoreViews(views, subjectCue);
-  if (!best) return 0;
-  const { view, points } = best;
-  const yes = await yesLogit(source.models, await shownOf(source, view), subject);
-  const glanced = sigmoid(GLANCE_ODDS.base + GLANCE_ODDS.perPoint * points + GLANCE_ODDS.perYes * yes);
-  if (look === "at a glance" || glanced >= SURE_PRESENCE || glanced <= SURE_ABSENCE) return glanced;
-  const closeYes = await yesLogit(source.models, await closeUpOf(source, best), subject);
-  const { base, perPoint, perYes, perCloseYes } = CLOSE_ODDS;
-  return sigmoid(base + perPoint * points + perYes * yes + perCloseYes * closeYes);
+  const ranked = scoreViews(views, subjectCue);
+  if (!ranked[0]) return 0;
+  const medianPoints = median(ranked.flatMap(({ regionPoints }) => regionPoints));
+  const floorPoints =
+    (medianPoints * views.length + USUAL.points * USUAL.views) / (views.length + USUAL.views);
+  const bySearch = ODDS.base + ODDS.perPoint * (ranked[0].points - floorPoints);
+  const checked = ranked.slice(0, CHECKED_VIEWS);
+  const logits: number[] = [];
+  const presenceIf = (rest: number): number =>
+    sigmoid(bySearch + ODDS.perYesLogit * mean(checked.map((_, place) => logits[place] ?? rest)));
+  for (const { view } of checked) {
+    if (presenceIf(HIGH_YES_LOGIT) < wanted) break;
+    logits.push(await subjectLogit(source.models, await shownOf(source, view), subject));
+  }
+  return presenceIf(0);
 }

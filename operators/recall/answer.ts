@@ -74,11 +74,11 @@ export async function* answerInSteps(
   if (summary) return yield summary;
 
   const routed = await route(context, understood);
-  const { plan, sight, told, witnesses } = routed;
+  const { plan, sight, witnesses, presence } = routed;
   const [lead] = witnesses;
   if (!lead)
     return yield {
-      verdict: notSeen(1 - Math.max(sight?.presence ?? 0, told?.presence ?? 0, MISS_RATE)),
+      verdict: notSeen(1 - Math.max(presence, MISS_RATE)),
       partial: false,
     };
   const heard = plan.memory === "fused" ? witnesses : [lead];

@@ -13,17 +13,18 @@ export const MIN_PRESENCE: number = 0.25;
 const SURE_POINTS: number = 7.5;
 const MAX_CHECKED_KEYFRAMES: number = 2;
 
-/** The model's log-odds that a thing is in a picture. */
 export async function yesLogit(
   model: LanguageModel,
   picture: PromptPicture,
-  subject: string,
+  question: string,
 ): Promise<number> {
-  const [yes, no] = await model.score(
-    { parts: [picture, `Is there a ${subject} in the image?\nAnswer yes or no.`] },
-    ["Yes", "No"],
-  );
+  const [yes, no] = await model.score({ parts: [picture, `${question}\nAnswer yes or no.`] }, ["Yes", "No"]);
   return (yes?.[0] as number) - (no?.[0] as number);
+}
+
+/** The model's log-odds that a thing is in a picture. */
+export function subjectLogit(model: LanguageModel, picture: PromptPicture, subject: string): Promise<number> {
+  return yesLogit(model, picture, `Is there a ${subject} in the image?`);
 }
 
 /** The probability that a thing was ever in a keyframe. */
@@ -43,7 +44,7 @@ export async function presenceInPictures(
   let presence = 0;
   for (const { keyframeId } of matches) {
     const picture = await pictureOf(context, keyframeId, "question");
-    presence = Math.max(presence, presenceAt(await yesLogit(models, picture, subject)));
+    presence = Math.max(presence, presenceAt(await subjectLogit(models, picture, subject)));
     if (presence >= MIN_PRESENCE) break;
   }
   return presence;

@@ -1,5 +1,4 @@
 /** Finds a question's evidence in sight, in the map and in told text, and decides which of them it should be answered from. */
-import { MIN_MAP_PRESENCE } from "../locate/presence.ts";
 import { MIN_PRESENCE } from "./check-subject.ts";
 import { keywordsOf } from "./keywords.ts";
 import { MIN_TOLD_PRESENCE } from "./told-presence.ts";
@@ -15,6 +14,8 @@ export interface Route {
   told: ToldWitness | undefined;
   /** Those that have come across the subject. The first leads. */
   witnesses: Witness[];
+  /** The highest probability that any memory has. */
+  presence: number;
 }
 
 const SURE_OF_SIGHT: number = 0.85;
@@ -47,39 +48,39 @@ async function routeWithin(context: AnswerContext, plan: Plan): Promise<Route> {
   const told = readsTold(plan) ? await witnessTold(context, plan) : undefined;
   // Shown pictures, the model would make up who spoke and what was promised.
   const isHeardOnly = readsTold(plan) && (plan.intent.asks === "speaker" || /\bpromis/i.test(plan.question));
-  const sight = isHeardOnly ? undefined : await witnessSeen(context, plan);
+  const { sight, mapPresence = 0 } = isHeardOnly ? {} : await witnessSeen(context, plan);
   const ordered = told && sight && !toldLeads(plan, told, sight) ? [sight, told] : [told, sight];
+  const leastOf = (witness: Witness): number => (witness === told ? MIN_TOLD_PRESENCE : MIN_PRESENCE);
   const witnesses = ordered.flatMap((witness) =>
-    witness && (witness === told ? told.presence >= MIN_TOLD_PRESENCE : hasSeen(witness)) ? [witness] : [],
+    witness && witness.presence >= leastOf(witness) ? [witness] : [],
   );
-  return { plan, sight, told, witnesses };
+  const presence = Math.max(sight?.presence ?? 0, told?.presence ?? 0, mapPresence);
+  return { plan, sight, told, witnesses, presence };
 }
 
 function readsTold({ memory }: Plan): boolean {
   return memory !== "stream" && memory !== "spatial";
 }
 
-function hasSeen({ presence, spot }: Witness): boolean {
-  return presence >= (spot ? MIN_MAP_PRESENCE : MIN_PRESENCE);
-}
-
 /** From the map, or from keyframes in time. Of a keyframe that it has, the map knows more. */
-async function witnessSeen(context: AnswerContext, plan: Plan): Promise<Witness | undefined> {
-  if (plan.memory === "spatial") return witnessMap(context, plan);
-  const found = await searchSight(context, plan);
+async function witnessSeen(
+  context: AnswerContext,
+  plan: Plan,
+): Promise<{ sight?: Witness | undefined; mapPresence?: number | undefined }> {
+  const { memory } = context;
+  const found = plan.memory === "spatial" ? undefined : await searchSight(context, plan);
   const mapped =
-    plan.memory === "fused" && isAboutAPlace(plan)
-      ? await witnessMap(context, plan, found.ranked.slice(0, MAX_RECALLED_KEYFRAMES))
+    !found || (plan.memory === "fused" && isAboutAPlace(plan))
+      ? await witnessMap(context, plan, found?.ranked.slice(0, MAX_RECALLED_KEYFRAMES))
       : undefined;
-  const bestId = found.selected[0]?.keyframe.id ?? "";
-  const isMapped =
-    context.memory.regionVectors(bestId) && context.memory.viewpoint(bestId)?.frame === mapped?.spot?.frame;
-  if (mapped && isMapped) return mapped;
+  const byMap = { sight: mapped?.witness, mapPresence: mapped?.presence };
+  const bestId = found?.selected[0]?.keyframe.id ?? "";
+  if (!found || (mapped && memory.regionVectors(bestId) && memory.viewpoint(bestId)?.frame === mapped.frame))
+    return byMap;
   const sight = await witnessSight(context, plan, found);
-  if (!mapped || !hasSeen(mapped)) return sight;
   const isSeenSince =
-    sight && sight.presence >= SURE_OF_SIGHT && (sight.lastSeenMs ?? 0) > (mapped.lastSeenMs ?? 0);
-  return isSeenSince ? sight : mapped;
+    sight && sight.presence >= SURE_OF_SIGHT && (sight.lastSeenMs ?? 0) > (byMap.sight?.lastSeenMs ?? 0);
+  return byMap.sight && !isSeenSince ? byMap : { sight };
 }
 
 /** Where both have something, words win: a small model misreads pictures more often than people misspeak. */

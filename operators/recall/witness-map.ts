@@ -16,6 +16,13 @@ import type { Plan } from "./understand.ts";
 import { type Grounds, groundsOf, type Sighting } from "./verdict.ts";
 import type { AnswerContext, Mention, Testimony, Witness } from "./witness.ts";
 
+export interface MapFinding {
+  frame: string;
+  presence: number;
+  /** Only if the subject was found. */
+  witness?: Witness;
+}
+
 const MAX_EVIDENCE_VIEWS: number = 8;
 const MAX_MATCHES_ELSEWHERE: number = 16;
 const BRIEFED_VIEWS: number = 3;
@@ -35,13 +42,13 @@ export async function witnessMap(
   context: AnswerContext,
   plan: Plan,
   seen: readonly Sighting[] = [],
-): Promise<Witness | undefined> {
+): Promise<MapFinding | undefined> {
   const { memory, models, spatialKind } = context;
   const map = memory.mapInfo(plan.toMs, plan.frame);
   const sought = map && spatialKind && (await soughtOf(models, plan));
   if (!sought) return undefined;
   const first = await witnessOf({ ...context, spatialKind }, map, plan, sought, seen);
-  if (plan.frame !== undefined || (first && first.presence >= MIN_MAP_PRESENCE)) return first;
+  if (plan.frame !== undefined || first.witness) return first;
   const matches = await memory.searchPictures(
     sought.subjectCue,
     MAX_MATCHES_ELSEWHERE,
@@ -60,7 +67,7 @@ async function witnessOf(
   plan: Plan,
   sought: Sought,
   seen: readonly Sighting[],
-): Promise<Witness | undefined> {
+): Promise<MapFinding> {
   const { memory, spatialKind } = context;
   const shelves = await memory.shelvesAt(map, plan.toMs, [spatialKind, "occupancy"]);
   const others = seen
@@ -72,19 +79,17 @@ async function witnessOf(
     ...all,
     views: all.views.filter(({ timeMs }) => timeMs >= plan.fromMs && timeMs <= plan.toMs),
   };
-  const found = await find(memory, known, sought, plan.parsed.sighting === "latest");
-  if (!found) return undefined;
+  const presence = await presenceIn(context, known.views, sought);
+  const found = presence >= MIN_MAP_PRESENCE ? await find(context, known, plan, sought) : undefined;
+  if (!found) return { frame: map.frame, presence };
   const [best] = found.views;
 
-  const presence = await presenceIn(context, known.views, sought, "closely");
-  const floor = presence >= MIN_MAP_PRESENCE ? new Occupancy(shelves, map.up).plan() : undefined;
+  const floor = new Occupancy(shelves, map.up).plan();
   const completed = (place: Place): Spot => ({
     ...place,
     presence,
     standAtM:
-      floor && place.radiusM !== null
-        ? approachOf(floor, place.positionM, place.seenFrom.positionM)
-        : undefined,
+      place.radiusM !== null ? approachOf(floor, place.positionM, place.seenFrom.positionM) : undefined,
   });
   const spot = completed(found.spot);
   const sightings = found.views.slice(0, MAX_EVIDENCE_VIEWS).flatMap(({ view, points }): Sighting[] => {
@@ -94,7 +99,7 @@ async function witnessOf(
   const mentions = sightings.map(
     ({ event, keyframe }): Mention => ({ event, startMs: keyframe.timeMs, endMs: keyframe.timeMs }),
   );
-  if (!mentions[0]) return undefined;
+  if (!mentions[0]) return { frame: map.frame, presence };
   const thing = plan.parsed.whereIs ?? sought.subject;
   const inFigures = figuresText(thing, spot, await landmarkOf(known.objects, spot, sought.isNamed));
   const grounds: Grounds = {
@@ -111,7 +116,7 @@ async function witnessOf(
     const answered = last && (await findAnswer(context, known, plan, last.reading.answer, spot.keyframeId));
     if (last && answered) yield { ...last, grounds: { ...grounds, spot: completed(answered) } };
   }
-  return {
+  const witness: Witness = {
     ...grounds,
     presence,
     best: mentions[0],
@@ -122,6 +127,7 @@ async function witnessOf(
     keyframeIds: sightings.slice(0, BRIEFED_VIEWS).map(({ keyframe }) => keyframe.id),
     testify,
   };
+  return { frame: map.frame, presence, witness };
 }
 
 /** The nearest other object that has a name. */

@@ -76,7 +76,7 @@ export class Searcher implements Agent {
     // The cheap parts of the stop rule come first.
     const [best] = (await placesOf(this.senses.memory, this.known(), sought)).ranked;
     if (!best || (!plan.sought && best.points < SURE_OF_VIEW.points)) return undefined;
-    const presence = await presenceIn(this.senses, this.known().views, sought, "at a glance");
+    const presence = await presenceIn(this.senses, this.known().views, sought, SURE_PRESENCE);
     const told = presence >= SURE_PRESENCE ? await this.tell(sought, presence) : undefined;
     return told?.isSure ? told.reply : undefined;
   }
@@ -84,7 +84,7 @@ export class Searcher implements Agent {
   async answer(): Promise<Reply> {
     const { sought } = this.task as Task;
     if (!sought) return NOT_SEEN;
-    const presence = await presenceIn(this.senses, this.known().views, sought, "closely");
+    const presence = await presenceIn(this.senses, this.known().views, sought);
     return (presence >= MIN_MAP_PRESENCE && (await this.tell(sought, presence))?.reply) || NOT_SEEN;
   }
 
@@ -117,7 +117,7 @@ export class Searcher implements Agent {
   ): Promise<{ reply: Reply; isSure: boolean } | undefined> {
     const { senses } = this;
     const { plan } = this.task as Task;
-    const found = await find(senses.memory, this.known(), sought, plan.parsed.sighting === "latest");
+    const found = await find(senses, this.known(), plan, sought);
     if (!found) return undefined;
     const [best] = found.views;
     let reading: Reading | undefined;
