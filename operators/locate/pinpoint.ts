@@ -27,7 +27,7 @@ export interface Voter extends Pick<ScoredView, "regionPoints"> {
 const FOR_WITHIN_POINTS: number = 4;
 /** A tile may miss a thing that is there, so it has little say against. */
 const MOST_AGAINST: number = -0.5;
-const WINNING_SHARE: number = 0.15;
+const WINNING_SHARE: number = 0.3;
 const SAME_SURFACE_M: number = 0.3;
 /** Winners further than this from the rest are behind or in front of the thing. */
 const MAX_RADIUS_M: number = 0.75;

@@ -5,6 +5,8 @@ import { contentWordsOf } from "./keywords.ts";
 export interface ParsedQuestion {
   /** The thing that the question takes for granted, such as "red mug". If it was never seen, nothing can be answered. */
   subject: string | undefined;
+  /** Every thing that it names, in order. What it counts comes first. */
+  things: string[];
   /** Set to the thing sought, if it asks where that is now. */
   whereIs: string | undefined;
   /** The question's words that could describe a picture. */
@@ -25,7 +27,8 @@ interface Term {
 const ABSTRACT_WORDS: ReadonlySet<string> = new Set(
   `thing things something anything object objects item items one ones someone anyone
   colour colours color colors shape size kind type sort brand name number amount many much total
-  way side left right middle end start beginning time times moment today yesterday tonight morning afternoon evening
+  way side left right middle nearest closest farthest furthest opposite
+  end start beginning time times moment today yesterday tonight morning afternoon evening
   first second third last next latest earliest currently see saw seen doing happen happened happening`.split(
     /\s+/,
   ),
@@ -46,9 +49,16 @@ export function parseQuestion(question: string): ParsedQuestion {
   const topic = contentWordsOf(question).filter((word) => !ABSTRACT_WORDS.has(word));
   // What comes before the question word only sets the scene.
   const start = terms.findIndex((term) => term.is("QuestionWord"));
-  const thing = thingOf(terms.slice(Math.max(0, start)));
+  const things = [...thingsOf(terms.slice(Math.max(0, start)))];
+  const [thing] = things;
+  const many = terms.findIndex(({ word }, place) => word === "many" && terms[place - 1]?.word === "how");
+  const counted = many < 0 ? undefined : nounPhraseAt(terms.slice(many + 1), false);
   return {
     subject: thing?.whole,
+    things: [
+      ...(counted ? [withItsWhole(counted.text, terms.slice(many + 1 + counted.termCount))] : []),
+      ...things.map(({ whole }) => whole),
+    ],
     whereIs: asksForPlace ? thing?.part : undefined,
     topic: topic.join(" "),
     sighting: / (?:first|earliest) /.test(text) ? "first" : latest,
@@ -68,8 +78,8 @@ function termsOf(question: string): Term[] {
   );
 }
 
-/** The first noun phrase that is not the one who acts, as in "did the courier leave", and is not what is asked for. */
-function thingOf(terms: readonly Term[]): { part: string; whole: string } | undefined {
+/** The noun phrases, but for the one who acts, as in "did the courier leave", and what is asked for. */
+function* thingsOf(terms: readonly Term[]): Generator<{ part: string; whole: string }> {
   for (const [place, term] of terms.entries()) {
     const opensPhrase = DETERMINER.test(term.word);
     const isActor =
@@ -81,9 +91,8 @@ function thingOf(terms: readonly Term[]): { part: string; whole: string } | unde
       .some((earlier) => earlier.is("Verb") && !/^(?:did|do|does)$/.test(earlier.word));
     const rest = terms.slice(isBareNoun ? place : place + 1);
     const phrase = nounPhraseAt(rest, followsVerb);
-    if (phrase) return { part: phrase.text, whole: withItsWhole(phrase.text, rest.slice(phrase.termCount)) };
+    if (phrase) yield { part: phrase.text, whole: withItsWhole(phrase.text, rest.slice(phrase.termCount)) };
   }
-  return undefined;
 }
 
 /** A part is hard to see by itself: "the lid of the kettle" was seen if the kettle was. */

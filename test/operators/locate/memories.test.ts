@@ -5,7 +5,7 @@ import { MAX_LIBRARY_VIEWS } from "../../../operators/locate/library.ts";
 import { openSpatialMemory } from "../../../operators/locate/memories.ts";
 import { MAX_OUTLOOKS } from "../../../operators/locate/outlooks.ts";
 import { shelvesInRam } from "../../../operators/locate/shelf.ts";
-import { whereQuestion } from "../../../operators/locate/sought.ts";
+import { headOf, whereQuestion } from "../../../operators/locate/sought.ts";
 import { range, scaledRows } from "../../../operators/maths.ts";
 import { unit } from "../../support/fakes.ts";
 
@@ -68,6 +68,14 @@ test("latent tokens are whole, then pooled to 2 by 2, then to one that merges wi
   ];
   expect(cellsOf(views.at(-2))).toEqual(near([...top, ...top, ...bottom, ...bottom]));
   expect(cellsOf(views[0])).toEqual(near(Array(16).fill(7.5)));
+});
+
+test.each([
+  ["What colour is the lamp behind the desk?", "lamp"],
+  ["What hangs on the wall above the bed nearest the door?", "hangs wall above bed"],
+  ["What is under the bed?", undefined],
+])("%j is searched for without its landmark", (question, head) => {
+  expect(headOf(question)).toBe(head);
 });
 
 test.each([

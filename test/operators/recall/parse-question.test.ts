@@ -13,6 +13,7 @@ test.each([
   ["Where did I get the drill from?", "drill", "any", undefined],
   ["What colour was the lid of the kettle?", "kettle", "any", undefined],
   ["What colour is the crumpled shirt?", "crumpled shirt", "any", undefined],
+  ["What is on the bed farthest from the window?", "bed", "any", undefined],
   ["What colour was the bag of flour?", "bag of flour", "any", undefined],
   ["What colour was the hat on the peg?", "hat on peg", "any", undefined],
   ["What was the first thing I put in the van?", "van", "first", undefined],
@@ -35,6 +36,14 @@ test("a part is sought by itself, though it is seen with its whole", () => {
     whereIs: "lid",
     subject: "kettle",
   });
+});
+
+test("lists the things named, with what is counted first", () => {
+  expect(parseQuestion("How many tins of paint are on the shelf?").things).toEqual([
+    "tins of paint",
+    "shelf",
+  ]);
+  expect(parseQuestion("How many times did I open the door?").things).toEqual(["door"]);
 });
 
 test("knows a question about time", () => {
