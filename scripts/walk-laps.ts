@@ -3,7 +3,7 @@
  * Walks it ten times, and prints how the object memory grows. Detections are kept in the file, by frame name.
  */
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import { distanceM, type Pose, plus, product, turnDeg, type Vec3 } from "../operators/locate/geometry.ts";
+import { hasMoved, type Pose, plus, product, type Vec3 } from "../operators/locate/geometry.ts";
 import { ObjectMap } from "../operators/locate/objects.ts";
 import { shelvesInRam } from "../operators/locate/shelf.ts";
 import type { Detection, Viewpoint } from "../operators/locate/viewpoint.ts";
@@ -47,9 +47,7 @@ function atKeyframeSpacing(views: readonly View[], spatial: Config["spatial"]): 
   let last: Pose | undefined;
   return views.filter(({ viewpoint: { pose } }) => {
     const isNew =
-      !last ||
-      distanceM(pose.positionM, last.positionM) >= spatial.keyframeMoveM ||
-      turnDeg(pose, last) >= spatial.keyframeTurnDeg;
+      !last || hasMoved(last, pose, { moveM: spatial.keyframeMoveM, turnDeg: spatial.keyframeTurnDeg });
     if (isNew) last = pose;
     return isNew;
   });

@@ -23,7 +23,12 @@ export function padded([left, top, right, bottom]: Box, padU: number, padV: numb
   return [left - padU, top - padV, right + padU, bottom + padV];
 }
 
-export function holds([left, top, right, bottom]: Box, { u, v }: Pixel): boolean {
+/** To the picture. */
+export function clipped([left, top, right, bottom]: Box): Box {
+  return [Math.max(left, 0), Math.max(top, 0), Math.min(right, 1), Math.min(bottom, 1)];
+}
+
+export function holds([left, top, right, bottom]: Box, { u, v }: Pick<Pixel, "u" | "v">): boolean {
   return u >= left && u <= right && v >= top && v <= bottom;
 }
 

@@ -6,7 +6,7 @@ import type { Vec3 } from "./geometry.ts";
 const STRAY_SHARE: number = 0.05;
 
 /** `distanceM` is several times slower, which tells in loops over pairs. */
-export function squaredDistance(a: Vec3, b: Vec3): number {
+function squaredDistance(a: Vec3, b: Vec3): number {
   return (a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 + (a[2] - b[2]) ** 2;
 }
 

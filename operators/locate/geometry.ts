@@ -89,6 +89,16 @@ export function turnDeg(a: Pose, b: Pose): number {
   return (Math.acos(Math.max(-1, Math.min(1, along(forwardOf(a), forwardOf(b))))) * 180) / Math.PI;
 }
 
+export interface Motion {
+  moveM: number;
+  turnDeg: number;
+}
+
+/** By either measure. */
+export function hasMoved(from: Pose, to: Pose, least: Motion): boolean {
+  return distanceM(from.positionM, to.positionM) >= least.moveM || turnDeg(from, to) >= least.turnDeg;
+}
+
 /** The floor's two axes and up, right-handed, so that no map is mirrored. */
 // biome-ignore format: a table
 const FLOOR_AXES: Readonly<Record<UpAxis, readonly [Vec3, Vec3, Vec3]>> = {

@@ -1,5 +1,6 @@
 /** From a box in a picture to a thing in the world, and whether a later picture still has it there. */
 import { mean, range, sum } from "../maths.ts";
+import { clipped } from "./boxes.ts";
 import { middleOf, radiusOf, spreadOut } from "./cloud.ts";
 import { heightM, type Vec3 } from "./geometry.ts";
 import {
@@ -31,7 +32,7 @@ export type PlaceState = "there" | "empty" | "unseen";
 /** Beyond this, depth and pose are too rough to place a thing. */
 export const LIFT_RANGE_M: number = 6;
 /** Beyond this, they are too rough to say that it has gone. */
-export const CHECK_RANGE_M: number = 4.5;
+const CHECK_RANGE_M: number = 4.5;
 const MAX_POINTS: number = 32;
 const MIN_READINGS: number = 4;
 /** A large box is sampled down to about this many pixels. */
@@ -149,12 +150,7 @@ export function lift(
   floorM: number = floorTopM(viewpoint),
 ): Lifted | undefined {
   const { pose, lens } = viewpoint;
-  const box: Box = [
-    Math.max(0, given[0]),
-    Math.max(0, given[1]),
-    Math.min(1, given[2]),
-    Math.min(1, given[3]),
-  ];
+  const box = clipped(given);
   if (!(box[2] > box[0] && box[3] > box[1])) return undefined;
   const readings = weighedReadings(viewpoint, box, floorM);
   const apart = readings.filter(({ isSurroundings }) => !isSurroundings);

@@ -3,6 +3,7 @@
  * tiles vote on the surface points of the best one, and the thing is where the good tiles cross.
  */
 import { indexOfMax, sum } from "../maths.ts";
+import { boxAround, clipped, holds, padded } from "./boxes.ts";
 import { radiusOf, spreadOut } from "./cloud.ts";
 import { distanceM, type Vec3 } from "./geometry.ts";
 import type { Solid } from "./lift.ts";
@@ -34,10 +35,6 @@ const MAX_RADIUS_M: number = 0.75;
 const SAMPLE_STEP_PX: number = 4;
 const KEPT_POINTS: number = 32;
 
-export function isInside([left, top, right, bottom]: Box, { u, v }: Pick<Pixel, "u" | "v">): boolean {
-  return u >= left && u < right && v >= top && v < bottom;
-}
-
 /** Undefined if the best region has no depth readings. */
 export function pinpoint(best: Voter, others: readonly Voter[]): (Solid & { box: Box }) | undefined {
   const { pose, lens, depth } = best.viewpoint;
@@ -57,18 +54,12 @@ export function pinpoint(best: Voter, others: readonly Voter[]): (Solid & { box:
   const positionM = winners[indexOfMax(centrality)]?.pointM as Vec3;
   const near = winners.filter(({ pointM }) => distanceM(pointM, positionM) <= MAX_RADIUS_M);
   const pointsM = near.map(({ pointM }) => pointM);
-  const [us, vs] = [near.map(({ pixel }) => pixel.u), near.map(({ pixel }) => pixel.v)];
   const [padU, padV] = [SAMPLE_STEP_PX / depth.width, SAMPLE_STEP_PX / depth.height];
   return {
     positionM,
     radiusM: radiusOf(pointsM, positionM),
     pointsM: spreadOut(pointsM, KEPT_POINTS),
-    box: [
-      Math.max(0, Math.min(...us) - padU),
-      Math.max(0, Math.min(...vs) - padV),
-      Math.min(1, Math.max(...us) + padU),
-      Math.min(1, Math.max(...vs) + padV),
-    ],
+    box: clipped(padded(boxAround(near.map(({ pixel }) => pixel)), padU, padV)),
   };
 }
 
@@ -85,7 +76,7 @@ function votesFor(pointM: Vec3, { viewpoint, regionPoints }: Voter, bar: number)
   return sum(
     regionPoints.map((points, region) => {
       const box = REGIONS[region] as Box;
-      return box !== WHOLE_PICTURE && isInside(box, pixel) ? Math.max(points - bar, MOST_AGAINST) : 0;
+      return box !== WHOLE_PICTURE && holds(box, pixel) ? Math.max(points - bar, MOST_AGAINST) : 0;
     }),
   );
 }

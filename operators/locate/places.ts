@@ -1,9 +1,10 @@
 /** Ranks a map's views for one phrase, and turns each into a place that may since have been seen empty. */
+import { holds } from "./boxes.ts";
 import { distanceM, turnDeg } from "./geometry.ts";
 import type { Known } from "./known.ts";
 import { type Solid, stateOf } from "./lift.ts";
 import type { MappedObject } from "./objects.ts";
-import { isInside, pinpoint, sightOf, type Voter } from "./pinpoint.ts";
+import { pinpoint, sightOf, type Voter } from "./pinpoint.ts";
 import { REGIONS } from "./regions.ts";
 import { bestFirst, type ScoredView, scored, scoreViews } from "./score-views.ts";
 import type { Sought } from "./sought.ts";
@@ -49,14 +50,14 @@ async function namingsOf(
   return namings;
 }
 
-function holds(region: number, [left, top, right, bottom]: Box): boolean {
-  return isInside(REGIONS[region] as Box, { u: (left + right) / 2, v: (top + bottom) / 2 });
+function hasMiddleOf(region: number, [left, top, right, bottom]: Box): boolean {
+  return holds(REGIONS[region] as Box, { u: (left + right) / 2, v: (top + bottom) / 2 });
 }
 
 function favoured(each: ScoredView, naming: Naming | undefined): ScoredView {
   if (!naming) return each;
   const withWord = (points: number, region: number): number =>
-    points + (holds(region, naming.box) ? NAMED_POINTS : 0);
+    points + (hasMiddleOf(region, naming.box) ? NAMED_POINTS : 0);
   return scored(each.view, each.regionPoints.map(withWord));
 }
 
@@ -81,7 +82,7 @@ export class Places {
       points: each.points,
     };
     const naming = this.namings.get(keyframeId);
-    if (naming && holds(each.region, naming.box)) {
+    if (naming && hasMiddleOf(each.region, naming.box)) {
       const { positionM, radiusM, goneMs, lastSeenMs } = naming.object;
       return { ...seen, positionM, radiusM, goneMs, box: naming.box, timeMs: lastSeenMs };
     }

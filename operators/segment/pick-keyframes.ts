@@ -1,6 +1,7 @@
 import type { OperatorFunction } from "rxjs";
 import { type Machine, stateful } from "../flow/stateful.ts";
-import { distanceM, type Pose, turnDeg } from "../locate/geometry.ts";
+import { hasMoved, type Motion, type Pose } from "../locate/geometry.ts";
+import type { PoseSource } from "../locate/viewpoint.ts";
 import { cosineDistance } from "../maths.ts";
 import type { EventUpdate } from "../memory.ts";
 import type { EventFrame } from "./cut-events.ts";
@@ -13,7 +14,7 @@ export interface KeyframeSettings {
   /** No frame joins an event after this, unless it is still. */
   maxEventUs: number;
   /** A posed camera also gets a keyframe as soon as it has moved or turned this far since the last. */
-  motion?: { moveM: number; turnDeg: number; poseAt(timeUs: number): Pose | undefined } | undefined;
+  motion?: (Motion & Pick<PoseSource, "poseAt">) | undefined;
 }
 
 /** Where the last keyframe that has a pose was taken. It outlasts an event. */
@@ -100,8 +101,7 @@ class OpenEvent {
 
   private hasMovedTo(pose: Pose): boolean {
     const [last, { motion }] = [this.track.pose, this.settings];
-    if (!last || !motion) return true;
-    return distanceM(last.positionM, pose.positionM) >= motion.moveM || turnDeg(last, pose) >= motion.turnDeg;
+    return !last || !motion || hasMoved(last, pose, motion);
   }
 
   private takeKeyframe(): Pick<EventUpdate, "keyframe"> {

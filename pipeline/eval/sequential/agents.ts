@@ -41,7 +41,7 @@ export function agentsFor({ config, log }: Context): OpenAgents {
   };
 }
 
-export function agentsOn(memory: PerceivedWalk, models: Perception): Pick<Agents, "create" | "blind"> {
+function agentsOn(memory: PerceivedWalk, models: Perception): Pick<Agents, "create" | "blind"> {
   const tasks = new Map<string, Task>();
   const taskOf = async (asked: Asked): Promise<Task> => {
     const key = JSON.stringify(asked);

@@ -1,11 +1,12 @@
 /** A recorded walk as places to stand, and the ways between them. */
 import {
   distanceM,
+  hasMoved,
+  type Motion,
   minus,
   type Pose,
   plus,
   times,
-  turnDeg,
   type Vec3,
 } from "../../../operators/locate/geometry.ts";
 import { hasDepth, pointAt, readingsIn, WHOLE_PICTURE } from "../../../operators/locate/viewpoint.ts";
@@ -36,8 +37,7 @@ export interface Route {
 type Link = readonly [number, number];
 
 export const MAX_NODES: number = 2000;
-const NODE_EVERY_M: number = 0.25;
-const NODE_EVERY_DEG: number = 30;
+const NODE_EVERY: Motion = { moveM: 0.25, turnDeg: 30 };
 const SHORTCUT_M: number = 0.5;
 const CELL_M: number = 0.1;
 /** Fewer may be the stray readings at an object's edge. */
@@ -101,12 +101,7 @@ function spacedFrames({ name, frames }: Walk): (WalkFrame & { pose: Pose })[] {
   const kept: (WalkFrame & { pose: Pose })[] = [];
   for (const frame of frames.filter((each): each is WalkFrame & { pose: Pose } => each.pose !== undefined)) {
     const last = kept.at(-1)?.pose;
-    if (
-      !last ||
-      distanceM(last.positionM, frame.pose.positionM) >= NODE_EVERY_M ||
-      turnDeg(last, frame.pose) >= NODE_EVERY_DEG
-    )
-      kept.push(frame);
+    if (!last || hasMoved(last, frame.pose, NODE_EVERY)) kept.push(frame);
   }
   if (kept.length === 0) throw new InputError(`${name}: no frame has a pose`);
   if (kept.length > MAX_NODES)
