@@ -183,7 +183,7 @@ export interface MemoryWriter {
   /** One vector for each view of the picture. It matches a query as well as its best view does. */
   savePictureVectors(keyframeId: string, vectors: readonly Float32Array[]): Promise<void>;
   saveVisualTokens(keyframeId: string, tokens: VisualTokens): Promise<void>;
-  saveDetections(keyframeId: string, detections: readonly Detection[]): Promise<void>;
+  saveDetections(keyframeId: string, detections: readonly Detection[] | undefined): Promise<void>;
   /** Adds a posed keyframe to the memories of its map. */
   saveObservation(observation: Observation): Promise<void>;
   /** `objects` are what the detector found in its keyframes. */

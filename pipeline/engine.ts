@@ -139,10 +139,14 @@ export class Engine implements Verbs {
       frame: map.frame,
       ...this.momentOf(undefined),
     } as const;
+    const askedAtMs = performance.now();
     const outcome = await this.inquire(asked, deadlineMs);
-    const context = { memory, models, spatialKind: config.spatial.memory };
-    const isSettled = !outcome.partial && isSure(understand(asked), outcome.verdict);
-    return exploreReplyOf(outcome, isSettled ? undefined : await nextLook(context, asked, fromM));
+    // A question that ran out of time gives no reason to drive off.
+    const stays = outcome.partial || isSure(understand(asked), outcome.verdict);
+    const next = stays
+      ? undefined
+      : await nextLook({ memory, models, spatialKind: config.spatial.memory }, asked, fromM);
+    return exploreReplyOf({ ...outcome, tookMs: performance.now() - askedAtMs }, next);
   }
 
   nearby(request: NearbyRequest): Promise<NearbyReply> {

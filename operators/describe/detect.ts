@@ -15,14 +15,14 @@ export interface DetectionSource {
 const SURE_CONFIDENCE: number = 0.85;
 const MAX_EVENT_OBJECTS: number = 12;
 
-/** Made and stored if the store does not have them. */
+/** Made and stored if the store does not have them. Undefined if the detector is off. */
 export async function detectionsOf(
   { memory, writer, models, detects }: DetectionSource,
   id: string,
-): Promise<Detection[]> {
+): Promise<Detection[] | undefined> {
   const stored = memory.detections(id);
   if (stored) return stored;
-  const found = detects ? await models.detect(await memory.keyframeImage(id), "deliberate") : [];
+  const found = detects ? await models.detect(await memory.keyframeImage(id), "deliberate") : undefined;
   await writer.saveDetections(id, found);
   return found;
 }

@@ -29,7 +29,8 @@ const MAX_MISS_RATE: number = 0.25;
 interface MissingView {
   viewpoint: DepthViewpoint;
   timeMs: number;
-  detections: readonly Detection[];
+  /** Undefined if the detector did not run. */
+  detections: readonly Detection[] | undefined;
   /** Those that went to no object: too faint, without depth, or a repeat. */
   unplaced: readonly Detection[];
 }
@@ -54,7 +55,8 @@ export function afterMiss(view: MissingView, { row, pixels }: Expected): ObjectR
   if (row.goneMs !== null || timeMs < row.lastSeenMs) return row;
   const state = stateOf(viewpoint, row.pointsM);
   if (state === "empty") return isConfirmed(row) ? { ...row, goneMs: timeMs } : undefined;
-  if (state === "unseen" || pixels.length < IN_PICTURE_SHARE * row.pointsM.length) return row;
+  if (!view.detections || state === "unseen" || pixels.length < IN_PICTURE_SHARE * row.pointsM.length)
+    return row;
 
   const outline = boxAround(pixels);
   const mayBeIt = ({ label, box }: Detection): boolean =>

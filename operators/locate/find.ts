@@ -1,17 +1,15 @@
 /** Finds the place in a map that a question is about, and the views that show it. */
 
-import type { PictureSource } from "../describe/pictures.ts";
-import type { SearchEncoders } from "../models.ts";
 import { subjectLogit, yesLogit } from "../recall/check-subject.ts";
 import { contentWordsOf } from "../recall/keywords.ts";
 import type { Plan } from "../recall/understand.ts";
 import { distanceM } from "./geometry.ts";
 import type { Known } from "./known.ts";
 import { type Places, placesOf } from "./places.ts";
+import { MIN_MAP_PRESENCE, presenceIn } from "./presence.ts";
 import type { ScoredView } from "./score-views.ts";
-import { shownOf } from "./show-view.ts";
+import { type Seeker, shownOf } from "./show-view.ts";
 import { nameTest, type Sought } from "./sought.ts";
-import type { MapReader } from "./spatial-memory.ts";
 import type { Place } from "./spot.ts";
 
 export interface Find {
@@ -32,12 +30,14 @@ const SAME_THING_POINTS: number = 1;
 const LIKELY_POINTS: number = 3;
 /** A view of a thing's edge misplaces it. After a shorter move, its old place is likely to be in view. */
 const ELSEWHERE_M: number = 2.5;
+/** With less time left, the order of the search stands. */
+const JUDGING_NEEDS_MS: number = 4000;
 const MAX_PLACES_TRIED: number = 12;
 const ASKS_WHAT_IS_THERE: RegExp =
   /^what(?:'s| is| are| was| were)?(?: \p{L}+)? (?:on|in|at|by|inside|under|underneath|below|above|over|behind|beside|between|near|next|against)\b/iu;
 
 export async function find(
-  source: PictureSource & { memory: Pick<MapReader, "viewpoint"> },
+  source: Seeker,
   known: Known,
   { timeless, parsed }: Plan,
   sought: Sought,
@@ -47,12 +47,15 @@ export async function find(
   const likely = places.ranked.filter(({ points }) => points >= leastPoints);
   const isNow = parsed.sighting === "latest";
   const candidates = isNow
-    ? standing(places, likely)
+    ? await whereNow(source, places, likely, sought)
     : likely.slice(0, LOOKS).map((view) => candidateOf(places, view));
 
   const judged: (Candidate & { merit: number })[] = [];
   for (const candidate of candidates) {
-    const said = candidates.length > 1 ? await judge(source, candidate.seen, timeless, sought.subject) : 0;
+    const hasTime = source.leftMs() >= JUDGING_NEEDS_MS;
+    if (!hasTime && judged.length > 0) break;
+    const said =
+      hasTime && candidates.length > 1 ? await judge(source, candidate.seen, timeless, sought.subject) : 0;
     judged.push({ ...candidate, merit: candidate.points + said });
   }
   const [top] = judged.sort((a, b) => b.merit - a.merit);
@@ -62,6 +65,28 @@ export async function find(
   );
   const { seen, merit: _, ...spot } = moved.sort((a, b) => b.timeMs - a.timeMs)[0] ?? top;
   return { spot, views: [seen, ...likely.filter((other) => other !== seen && places.shows(other, spot))] };
+}
+
+/** The places that may hold the thing now, or else the last that did. */
+async function whereNow(
+  source: Seeker,
+  places: Places,
+  likely: readonly ScoredView[],
+  sought: Sought,
+): Promise<Candidate[]> {
+  const { kept, gone } = standing(places, likely);
+  const [last] = gone.toSorted((a, b) => b.timeMs - a.timeMs);
+  if (!last) return kept;
+  // The views of a thing that has gone are no proof that the next best place has it.
+  const others = places.ranked.filter((view) => !gone.some((place) => places.shows(view, place)));
+  const isElsewhere =
+    kept.length > 0 &&
+    (await presenceIn(
+      source,
+      others.map(({ view }) => view),
+      sought,
+    )) >= MIN_MAP_PRESENCE;
+  return isElsewhere ? kept : [last];
 }
 
 function candidateOf(places: Places, seen: ScoredView): Candidate {
@@ -77,8 +102,8 @@ function isLaterElsewhere(other: Place, than: Place): boolean {
   );
 }
 
-/** The best views of places that have not been seen empty. If all have been, the last that held the thing. */
-function standing(places: Places, likely: readonly ScoredView[]): Candidate[] {
+/** The best views of places that have not been seen empty, and one of each place that has. */
+function standing(places: Places, likely: readonly ScoredView[]): Record<"kept" | "gone", Candidate[]> {
   const firstMs = likely[0]?.view.timeMs ?? 0;
   // The detector's word is enough for an object that has turned up since, however poor its picture.
   const newcomers = places.ranked.filter(
@@ -95,12 +120,12 @@ function standing(places: Places, likely: readonly ScoredView[]): Candidate[] {
     else if (!top || isLaterElsewhere(candidate, top)) kept.push(candidate);
     if (kept.length > LOOKS || ++tries === MAX_PLACES_TRIED) break;
   }
-  return kept.length > 0 ? kept : gone.sort((a, b) => b.timeMs - a.timeMs).slice(0, 1);
+  return { kept, gone };
 }
 
 /** In points. SigLIP is easily drawn to a view that has only some of a question's words. */
 async function judge(
-  source: PictureSource,
+  source: Seeker,
   { view }: ScoredView,
   question: string,
   subject: string,
@@ -115,7 +140,7 @@ async function judge(
 
 /** "What is on the desk?" is about whatever the answer names. Undefined for other questions. */
 export async function findAnswer(
-  { memory, models }: { memory: Pick<MapReader, "viewpoint">; models: SearchEncoders },
+  { memory, models }: Seeker,
   known: Known,
   { timeless, parsed }: Plan,
   answer: string,

@@ -73,7 +73,7 @@ export class Latent implements SpatialMemory {
     return [...this.old.values(), ...this.recent.values()].map(({ keyframeId, timeMs, look, tokens }) => ({
       keyframeId,
       timeMs,
-      looks: unpackRows(look),
+      looks: look,
       remains: (): VisualTokens => spread(tokens, side),
     }));
   }

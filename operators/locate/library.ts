@@ -1,6 +1,5 @@
 /** The observation library, adapted from MemoryEQA: a view is filed under its whole picture's vector, and replaces its like. */
-import { dot } from "../maths.ts";
-import { type PackedRows, packRows, unpackRows } from "../packed-rows.ts";
+import { dotsWith, type PackedRows, packRows } from "../packed-rows.ts";
 import { distanceM, type Pose, turnDeg } from "./geometry.ts";
 import type { Shelf, Shelves } from "./shelf.ts";
 import type { Observation, RememberedView, SpatialMemory } from "./spatial-memory.ts";
@@ -9,7 +8,7 @@ interface Entry {
   keyframeId: string;
   timeMs: number;
   pose: Pose;
-  look: PackedRows;
+  looks: PackedRows;
 }
 
 export const MAX_LIBRARY_VIEWS: number = 2048;
@@ -28,23 +27,21 @@ export class Library implements SpatialMemory {
     const isSame = (entry: Entry): boolean => {
       const turnRad = (turnDeg(pose, entry.pose) * Math.PI) / 180;
       const byPose = Math.exp(-distanceM(pose.positionM, entry.pose.positionM) - turnRad);
-      // No picture can make up for less, so most entries are never unpacked.
+      // No picture can make up for less, so most are never compared.
       return (
-        byPose > 2 * SAME_VIEW - 1 &&
-        (byPose + dot(look, unpackRows(entry.look)[0] as Float32Array)) / 2 > SAME_VIEW
+        byPose > 2 * SAME_VIEW - 1 && (byPose + (dotsWith(entry.looks, look)[0] as number)) / 2 > SAME_VIEW
       );
     };
+    const newestFirst = [...this.entries.values()].sort((a, b) => b.timeMs - a.timeMs);
+    const same = new Set(newestFirst.filter(isSame));
+    if ([...same].some((entry) => entry.timeMs > timeMs)) return;
     let kept = 0;
-    for (const entry of [...this.entries.values()].sort((a, b) => b.timeMs - a.timeMs))
-      if (isSame(entry) || ++kept >= MAX_LIBRARY_VIEWS) this.entries.delete(entry.keyframeId);
-    this.entries.set(keyframeId, { keyframeId, timeMs, pose, look: packRows([look]) });
+    for (const entry of newestFirst)
+      if (same.has(entry) || ++kept >= MAX_LIBRARY_VIEWS) this.entries.delete(entry.keyframeId);
+    this.entries.set(keyframeId, { keyframeId, timeMs, pose, looks: packRows([look]) });
   }
 
   views(): RememberedView[] {
-    return [...this.entries.values()].map(({ keyframeId, timeMs, look }) => ({
-      keyframeId,
-      timeMs,
-      looks: unpackRows(look),
-    }));
+    return [...this.entries.values()];
   }
 }

@@ -41,7 +41,7 @@ export interface DetectedView {
   keyframeId: string;
   timeMs: number;
   viewpoint: Viewpoint;
-  detections: readonly Detection[];
+  detections: readonly Detection[] | undefined;
 }
 
 export interface MappedObject {
@@ -95,7 +95,7 @@ export class ObjectMap {
   add({ keyframeId, timeMs, viewpoint, detections }: DetectedView): void {
     if (!hasDepth(viewpoint)) return;
     const fromM = viewpoint.pose.positionM;
-    const founds = foundIn(viewpoint, detections);
+    const founds = foundIn(viewpoint, detections ?? []);
     const expected = this.#expectedIn(viewpoint);
     const isNewer = ({ goneMs, lastSeenMs }: ObjectRow): boolean => (goneMs ?? lastSeenMs) > timeMs;
     const matches = associate(viewpoint, founds, expected, (row) => !isNewer(row));
@@ -128,7 +128,7 @@ export class ObjectMap {
     };
     const seen = [...matches].map(([found, known]) => sighted(found, known));
     const matched = new Set([...matches.values()].flat());
-    const unplaced = detections.filter(({ box }) => !founds.some((found) => found.box === box));
+    const unplaced = (detections ?? []).filter(({ box }) => !founds.some((found) => found.box === box));
     const missed = expected
       .filter(({ row }) => !matched.has(row))
       .flatMap((each) => afterMiss({ viewpoint, detections, timeMs, unplaced }, each) ?? []);

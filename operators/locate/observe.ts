@@ -33,7 +33,7 @@ export async function observe(
     timeMs,
     viewpoint,
     looks,
-    detections: lag <= MAX_LAG.detector ? await detectionsOf(source, id) : [],
+    detections: lag <= MAX_LAG.detector ? await detectionsOf(source, id) : undefined,
     tokens: lag <= MAX_LAG.tokens ? (await pictureOf(source, id, "deliberate")).tokens : undefined,
   };
 }

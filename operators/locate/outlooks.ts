@@ -28,6 +28,7 @@ export class Outlooks {
     ]
       .map(Math.floor)
       .join();
+    if ((this.cells.get(key)?.timeMs ?? timeMs) > timeMs) return;
     this.cells.set(key, { keyframeId, timeMs });
     const keys = [...this.cells.keys()];
     if (keys.length <= MAX_OUTLOOKS) return;

@@ -1,4 +1,5 @@
 /** Ranks a map's views for one phrase, and turns each into a place that may since have been seen empty. */
+import { indexOfMax, mean } from "../maths.ts";
 import { holds } from "./boxes.ts";
 import { distanceM, turnDeg } from "./geometry.ts";
 import type { Known } from "./known.ts";
@@ -23,6 +24,8 @@ const NAMED_POINTS: number = 2;
 /** From the same pose, a region that matches this much less has lost the thing. */
 const SAME_POSE = { withinM: 0.3, withinDeg: 10, lostPoints: 4 } as const;
 const SAME_PLACE_M: number = 0.75;
+/** Each costs a depth image. */
+const MAX_LATER_VIEWS: number = 1024;
 const MAX_VOTERS: number = 48;
 
 export async function placesOf(
@@ -30,24 +33,37 @@ export async function placesOf(
   { views, objects }: Known,
   sought: Pick<Sought, "cue" | "isNamed">,
 ): Promise<Places> {
-  const namings = await namingsOf(objects, sought);
-  const ranked = scoreViews(views, sought.cue).map((each) =>
-    favoured(each, namings.get(each.view.keyframeId)),
-  );
+  const named = await namingsOf(objects, sought);
+  const namings = new Map<string, Naming>();
+  const ranked = scoreViews(views, sought.cue).map((each) => {
+    const { keyframeId } = each.view;
+    const naming = bestNaming(each, named.get(keyframeId) ?? []);
+    if (naming) namings.set(keyframeId, naming);
+    return favoured(each, naming);
+  });
   return new Places(reader, bestFirst(ranked), namings);
 }
 
 async function namingsOf(
   objects: readonly MappedObject[],
   sought: Pick<Sought, "isNamed">,
-): Promise<Map<string, Naming>> {
-  const namings = new Map<string, Naming>();
-  // A view of two such objects stands for the surer.
-  for (const object of objects.toSorted((a, b) => a.confidence - b.confidence)) {
+): Promise<Map<string, Naming[]>> {
+  const namings = new Map<string, Naming[]>();
+  for (const object of objects) {
     if (!object.isConfirmed || !(await sought.isNamed(object.label))) continue;
-    for (const { keyframeId, box } of object.sightings) namings.set(keyframeId, { object, box });
+    for (const { keyframeId, box } of object.sightings)
+      namings.set(keyframeId, [...(namings.get(keyframeId) ?? []), { object, box }]);
   }
   return namings;
+}
+
+/** Of two chairs in a view, the one whose tiles look most like "the red chair". Of equals, the surer. */
+function bestNaming({ regionPoints }: ScoredView, namings: readonly Naming[]): Naming | undefined {
+  const worthOf = ({ object, box }: Naming): number =>
+    mean(regionPoints.filter((_, region) => hasMiddleOf(region, box))) +
+    object.confidence -
+    (object.goneMs === null ? 0 : NAMED_POINTS);
+  return namings[indexOfMax(namings.map(worthOf))];
 }
 
 function hasMiddleOf(region: number, [left, top, right, bottom]: Box): boolean {
@@ -113,9 +129,10 @@ export class Places {
     const { pose } = this.viewpointOf(each);
     const later = this.ranked.filter(({ view }) => view.timeMs > each.view.timeMs);
     let goneMs: number | null = null;
-    for (const other of later.sort((a, b) => a.view.timeMs - b.view.timeMs)) {
+    for (const other of later.sort((a, b) => a.view.timeMs - b.view.timeMs).slice(-MAX_LATER_VIEWS)) {
       const viewpoint = this.viewpointOf(other);
-      const byDepth = solid && hasDepth(viewpoint) ? stateOf(viewpoint, solid.pointsM) : "unseen";
+      const byDepth = solid && hasDepth(viewpoint) ? stateOf(viewpoint, solid.pointsM) : undefined;
+      if (byDepth === "unseen") continue;
       const isSamePose =
         distanceM(viewpoint.pose.positionM, pose.positionM) <= SAME_POSE.withinM &&
         turnDeg(viewpoint.pose, pose) <= SAME_POSE.withinDeg;

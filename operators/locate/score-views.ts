@@ -1,5 +1,6 @@
 /** How well each part of each remembered view matches a phrase. */
-import { dot, indexOfMax } from "../maths.ts";
+import { indexOfMax } from "../maths.ts";
+import { dotsWith } from "../packed-rows.ts";
 import { POINTS_PER_PICTURE_COSINE } from "../recall/retrieve.ts";
 import type { RememberedView } from "./spatial-memory.ts";
 
@@ -20,7 +21,7 @@ export function scoreViews(views: readonly SearchableView[], cue: Float32Array):
     views.map((view) =>
       scored(
         view,
-        view.looks.map((look) => POINTS_PER_PICTURE_COSINE * dot(look, cue)),
+        dotsWith(view.looks, cue).map((cosine) => POINTS_PER_PICTURE_COSINE * cosine),
       ),
     ),
   );

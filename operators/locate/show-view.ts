@@ -1,10 +1,18 @@
 /** Puts a remembered view before the model. */
 import { type PictureSource, pictureOf } from "../describe/pictures.ts";
 import { cropOf } from "../describe/views.ts";
-import type { PromptPicture } from "../models.ts";
+import type { PromptPicture, SearchEncoders } from "../models.ts";
 import { REGIONS } from "./regions.ts";
 import type { ScoredView, SearchableView } from "./score-views.ts";
+import type { MapReader } from "./spatial-memory.ts";
 import type { Box } from "./viewpoint.ts";
+
+/** What it takes to search a map for one question. */
+export type Seeker = PictureSource & {
+  memory: Pick<MapReader, "viewpoint">;
+  models: SearchEncoders;
+  leftMs(): number;
+};
 
 export async function shownOf(
   source: PictureSource,

@@ -1,5 +1,6 @@
 /** The one interface of the four spatial memories, and what they need from the store. */
 import type { VisualTokens } from "../models.ts";
+import type { PackedRows } from "../packed-rows.ts";
 import type { FloorPlan } from "./floor-plan.ts";
 import type { UpAxis } from "./geometry.ts";
 import type { MappedObject } from "./objects.ts";
@@ -14,7 +15,8 @@ export interface Observation {
   keyframeId: string;
   timeMs: number;
   viewpoint: Viewpoint;
-  detections: readonly Detection[];
+  /** Undefined if the detector did not run, which is not the same as finding nothing. */
+  detections: readonly Detection[] | undefined;
   /** One search vector for each of `REGIONS`. A hurried keyframe has only the first few. */
   looks: readonly Float32Array[];
   /** A hurried keyframe has none. */
@@ -24,13 +26,13 @@ export interface Observation {
 /** A view that a memory can show again. */
 export interface RememberedView extends Pick<Observation, "keyframeId" | "timeMs"> {
   /** Set if the memory has only these of its search vectors. */
-  looks?: readonly Float32Array[];
+  looks?: PackedRows;
   /** Set if the memory has only this much of its picture. */
   remains?: () => VisualTokens;
 }
 
 export interface SpatialMemory {
-  /** Observations come in time order. It is synchronous, so that it can run inside a commit. */
+  /** One with an earlier date does not replace a later one. It is synchronous, so that it can run inside a commit. */
   add(observation: Observation): void;
   views(): RememberedView[];
   /** One memory knows things, and one the floor. */
@@ -55,5 +57,5 @@ export interface MapReader {
   viewpoint(keyframeId: string): Viewpoint | undefined;
   detections(keyframeId: string): Detection[] | undefined;
   /** As `Observation.looks`. Undefined until the keyframe has been mapped. */
-  regionVectors(keyframeId: string): readonly Float32Array[] | undefined;
+  regionVectors(keyframeId: string): PackedRows | undefined;
 }

@@ -65,7 +65,7 @@ export function answerQuestions(
     try {
       await context.models.holdDeliberate(true);
       const steps = inquiry.searchLimit
-        ? searchInSteps(context, inquiry, inquiry.searchLimit)
+        ? searchInSteps(context, inquiry, inquiry.searchLimit, leftMs)
         : answerInSteps(context, inquiry, leftMs);
       for await (const draft of steps) {
         drafts.next(draft);

@@ -73,7 +73,7 @@ export async function* answerInSteps(
     summaryOf(context.memory, understood);
   if (summary) return yield summary;
 
-  const routed = await route(context, understood);
+  const routed = await route({ ...context, leftMs }, understood);
   const { plan, sight, witnesses, presence } = routed;
   const [lead] = witnesses;
   if (!lead)

@@ -61,10 +61,19 @@ export function parseQuestion(question: string): ParsedQuestion {
     ],
     whereIs: asksForPlace ? thing?.part : undefined,
     topic: topic.join(" "),
-    sighting: / (?:first|earliest) /.test(text) ? "first" : latest,
+    sighting: / (?:first(?! aid)|earliest) /.test(text) ? "first" : latest,
     step,
     asksForTime,
   };
+}
+
+/** For a question that only asks where a named thing is. Every word of the name counts. */
+export function parseLookup(question: string): ParsedQuestion {
+  const parsed = parseQuestion(question);
+  const topic = contentWordsOf(question).join(" ");
+  const isWhole = parsed.whereIs !== undefined && topic.startsWith(contentWordsOf(parsed.whereIs).join(" "));
+  const name = isWhole ? {} : { subject: topic, things: [topic], whereIs: topic };
+  return { ...parsed, ...name, topic, sighting: "latest", step: undefined };
 }
 
 function termsOf(question: string): Term[] {

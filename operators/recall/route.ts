@@ -8,6 +8,8 @@ import { isAboutAPlace, witnessMap } from "./witness-map.ts";
 import { searchSight, witnessSight } from "./witness-sight.ts";
 import { type ToldWitness, witnessTold } from "./witness-told.ts";
 
+type TimedContext = AnswerContext & { leftMs(): number };
+
 export interface Route {
   plan: Plan;
   sight: Witness | undefined;
@@ -19,12 +21,11 @@ export interface Route {
 }
 
 const SURE_OF_SIGHT: number = 0.85;
-const MAX_RECALLED_KEYFRAMES: number = 8;
 const SURE_OF_ANCHOR: number = 0.9;
 
 const ABOUT_WORDS: ReadonlySet<string> = new Set(["speaker", "words", "promise"]);
 
-export async function route(context: AnswerContext, plan: Plan): Promise<Route> {
+export async function route(context: TimedContext, plan: Plan): Promise<Route> {
   const routed = await routeOnce(context, plan);
   if (routed.witnesses.length > 0 || !plan.timePhrase || !ABOUT_WORDS.has(plan.intent.asks)) return routed;
   // The time may be in what was said, and not the time of the saying.
@@ -37,14 +38,14 @@ export async function route(context: AnswerContext, plan: Plan): Promise<Route> 
   return isInTheWords ? again : routed;
 }
 
-async function routeOnce(context: AnswerContext, whole: Plan): Promise<Route> {
+async function routeOnce(context: TimedContext, whole: Plan): Promise<Route> {
   const narrowed = await anchored(context, whole);
   const routed = await routeWithin(context, narrowed?.plan ?? whole);
   // A keyframe dates an event only roughly, so finding nothing on one side of it proves little.
   return routed.witnesses.length === 0 && narrowed && !narrowed.isTold ? routeWithin(context, whole) : routed;
 }
 
-async function routeWithin(context: AnswerContext, plan: Plan): Promise<Route> {
+async function routeWithin(context: TimedContext, plan: Plan): Promise<Route> {
   const told = readsTold(plan) ? await witnessTold(context, plan) : undefined;
   // Shown pictures, the model would make up who spoke and what was promised.
   const isHeardOnly = readsTold(plan) && (plan.intent.asks === "speaker" || /\bpromis/i.test(plan.question));
@@ -64,14 +65,14 @@ function readsTold({ memory }: Plan): boolean {
 
 /** From the map, or from keyframes in time. Of a keyframe that it has, the map knows more. */
 async function witnessSeen(
-  context: AnswerContext,
+  context: TimedContext,
   plan: Plan,
 ): Promise<{ sight?: Witness | undefined; mapPresence?: number | undefined }> {
   const { memory } = context;
   const found = plan.memory === "spatial" ? undefined : await searchSight(context, plan);
   const mapped =
     !found || (plan.memory === "fused" && isAboutAPlace(plan))
-      ? await witnessMap(context, plan, found?.ranked.slice(0, MAX_RECALLED_KEYFRAMES))
+      ? await witnessMap(context, plan, context.leftMs)
       : undefined;
   const byMap = { sight: mapped?.witness, mapPresence: mapped?.presence };
   const bestId = found?.selected[0]?.keyframe.id ?? "";
@@ -94,7 +95,7 @@ function toldLeads({ parsed, intent, sought }: Plan, told: ToldWitness, sight: W
 
 /** Narrows "before I left" to one side of the leaving. Undefined if that is not found. */
 async function anchored(
-  context: AnswerContext,
+  context: TimedContext,
   plan: Plan,
 ): Promise<{ plan: Plan; isTold: boolean } | undefined> {
   const { anchor } = plan.intent;

@@ -9,8 +9,9 @@ export async function* searchInSteps(
   context: AnswerContext,
   asked: Question,
   limit: number,
+  leftMs: () => number,
 ): AsyncGenerator<Draft> {
-  const { witnesses, sight, told } = await route(context, understand(asked));
+  const { witnesses, sight, told } = await route({ ...context, leftMs }, understand(asked));
   const lists = (witnesses.length > 0 ? witnesses : [told, sight]).map(
     (witness) => witness?.evidence.slice(0, 2 * limit) ?? [],
   );

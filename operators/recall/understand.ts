@@ -1,5 +1,5 @@
 /** Works out what a question is about, and which stretch of time it means. */
-import { type ParsedQuestion, parseQuestion } from "./parse-question.ts";
+import { type ParsedQuestion, parseLookup, parseQuestion } from "./parse-question.ts";
 import { type TimeIntent, timeIntentOf } from "./time-intent.ts";
 import { findTimePhrase, type TimeSpan } from "./time-phrases.ts";
 import type { Question } from "./verdict.ts";
@@ -34,15 +34,18 @@ const ASKS_FOR_A_PLACING: RegExp =
   /^where(?:'s| is| are| was| were)\b|\b(?:leave|left|put|keep|kept|placed?|see|saw|seen|park(?:ed)?|stored?|hid(?:e|den)?|drop(?:ped)?|set|find)\b/i;
 
 /** With `takesTime` false, a time phrase is part of the topic, as in "Who said that it is on Friday?". */
-export function understand(asked: Question, takesTime: boolean = true): Plan {
+export function understand(asked: Question, takesTime: boolean = !asked.isLookup): Plan {
   const { question, choices, untilMs, nowMs, sinceMs = Number.NEGATIVE_INFINITY } = asked;
-  const intent = timeIntentOf(question);
+  // A name is no question: the "morning paper" and the "first prize" are wherever they are now.
+  const intent: TimeIntent = asked.isLookup
+    ? { asks: "other", order: "any", rest: question }
+    : timeIntentOf(question);
   const found = takesTime ? findTimePhrase(intent.rest, nowMs) : undefined;
   const isHabit = intent.asks === "habit";
   const phrase = found && (isHabit || isWhenItHappened(found.span, intent, asked)) ? found : undefined;
   const span = isHabit ? undefined : phrase?.span;
   const timeless = phrase ? question.replace(phrase.phrase, "") : question;
-  const parsed = parseQuestion(timeless);
+  const parsed = asked.isLookup ? parseLookup(timeless) : parseQuestion(timeless);
   const toMs = Math.min(span?.toMs ?? untilMs, untilMs);
   const spans = choices?.map((choice) => timeChoice(choice, nowMs));
   return {

@@ -8,8 +8,9 @@ import type { MappedObject } from "../locate/objects.ts";
 import { Occupancy } from "../locate/occupancy.ts";
 import { MIN_MAP_PRESENCE, presenceIn } from "../locate/presence.ts";
 import { approachOf } from "../locate/routes.ts";
+import type { Seeker } from "../locate/show-view.ts";
 import { type Sought, soughtOf } from "../locate/sought.ts";
-import type { MapInfo, SpatialKind } from "../locate/spatial-memory.ts";
+import type { MapInfo, RememberedView, SpatialKind } from "../locate/spatial-memory.ts";
 import { type Place, pointText, type Spot } from "../locate/spot.ts";
 import { readView } from "../locate/testify.ts";
 import type { Plan } from "./understand.ts";
@@ -24,7 +25,7 @@ export interface MapFinding {
 }
 
 const MAX_EVIDENCE_VIEWS: number = 8;
-const MAX_MATCHES_ELSEWHERE: number = 16;
+const MAX_MATCHES: number = 16;
 const BRIEFED_VIEWS: number = 3;
 const LANDMARK_WITHIN_M: number = 1.5;
 
@@ -34,45 +35,48 @@ export function isAboutAPlace({ sought, intent, parsed, timeless }: Plan): boole
   return sought !== undefined || !/\b(?:did|who|happen\w*|doing)\b/i.test(timeless);
 }
 
-/**
- * The latest map is where a robot can drive, so another is searched only if that fails. `seen` are keyframes that
- * may show the thing, though a map has since replaced them.
- */
+/** The latest map is where a robot can drive, so another is searched only if that fails. */
 export async function witnessMap(
   context: AnswerContext,
   plan: Plan,
-  seen: readonly Sighting[] = [],
+  leftMs: () => number,
 ): Promise<MapFinding | undefined> {
   const { memory, models, spatialKind } = context;
   const map = memory.mapInfo(plan.toMs, plan.frame);
   const sought = map && spatialKind && (await soughtOf(models, plan));
   if (!sought) return undefined;
-  const first = await witnessOf({ ...context, spatialKind }, map, plan, sought, seen);
-  if (plan.frame !== undefined || first.witness) return first;
-  const matches = await memory.searchPictures(
-    sought.subjectCue,
-    MAX_MATCHES_ELSEWHERE,
-    plan.toMs,
-    plan.fromMs,
-  );
-  const frame =
-    matches.map(({ keyframeId }) => memory.viewpoint(keyframeId)?.frame).find(Boolean) ?? map.frame;
-  const other = frame === map.frame ? undefined : memory.mapInfo(plan.toMs, frame);
-  return other ? witnessOf({ ...context, spatialKind }, other, plan, sought, seen) : first;
+  const matches = (
+    await memory.searchPictures(sought.subjectCue, MAX_MATCHES, plan.toMs, plan.fromMs)
+  ).flatMap((match) => {
+    const frame = memory.viewpoint(match.keyframeId)?.frame;
+    return frame === undefined ? [] : { ...match, frame };
+  });
+  const searchIn = (each: MapInfo): Promise<MapFinding> =>
+    witnessOf(
+      { ...context, spatialKind, leftMs },
+      each,
+      plan,
+      sought,
+      matches.filter(({ frame }) => frame === each.frame),
+    );
+  const first = await searchIn(map);
+  const frame = plan.frame ?? matches[0]?.frame ?? map.frame;
+  const other = first.witness || frame === map.frame ? undefined : memory.mapInfo(plan.toMs, frame);
+  return other ? searchIn(other) : first;
 }
 
+/** `matches` may show the thing though the map has replaced them, as it does when a view is blocked or the thing goes. */
 async function witnessOf(
-  context: AnswerContext & { spatialKind: SpatialKind },
+  context: AnswerContext & Seeker & { spatialKind: SpatialKind },
   map: MapInfo,
   plan: Plan,
   sought: Sought,
-  seen: readonly Sighting[],
+  matches: readonly RememberedView[],
 ): Promise<MapFinding> {
   const { memory, spatialKind } = context;
   const shelves = await memory.shelvesAt(map, plan.toMs, [spatialKind, "occupancy"]);
-  const others = seen
-    .map(({ keyframe }) => ({ keyframeId: keyframe.id, timeMs: keyframe.timeMs }))
-    .filter(({ keyframeId }) => memory.viewpoint(keyframeId)?.frame === map.frame);
+  // The other memories are baselines, and get no help.
+  const others = spatialKind === "objects" ? matches : [];
   const all = knownTo(openSpatialMemory(spatialKind, shelves, map.up), memory, others);
   // The map may have grown while this waited.
   const known = {
@@ -107,12 +111,12 @@ async function witnessOf(
     lastSeenMs: Math.max(spot.timeMs, ...found.views.map(({ view }) => view.timeMs)),
     spot,
   };
-  async function* testify(leftMs: () => number): AsyncGenerator<Testimony> {
+  async function* testify(): AsyncGenerator<Testimony> {
     // Shown a view of a thing that has gone, the model would say that it is there.
     if (plan.isLookup || (spot.goneMs !== null && plan.sought && !plan.choices))
       return yield { reading: { answer: inFigures, choice: null, confidence: 1 } };
     let last: Testimony | undefined;
-    for await (last of readView(context, plan, best, leftMs)) yield last;
+    for await (last of readView(context, plan, best)) yield last;
     const answered = last && (await findAnswer(context, known, plan, last.reading.answer, spot.keyframeId));
     if (last && answered) yield { ...last, grounds: { ...grounds, spot: completed(answered) } };
   }

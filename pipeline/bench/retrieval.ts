@@ -76,6 +76,6 @@ export async function searchingMs(context: AnswerContext, query: Query, nowMs: n
   const asked: Question = { ...query, memory: "fused", untilMs: Number.POSITIVE_INFINITY, nowMs };
   const beganAtMs = performance.now();
   firstDraft(context.memory, asked, DEFAULT_SEARCH_LIMIT);
-  await searchInSteps(context, asked, DEFAULT_SEARCH_LIMIT).next();
+  await searchInSteps(context, asked, DEFAULT_SEARCH_LIMIT, () => Number.POSITIVE_INFINITY).next();
   return performance.now() - beganAtMs;
 }

@@ -15,7 +15,7 @@ import {
   type TextIndex,
 } from "../../operators/memory.ts";
 import type { VisualTokens } from "../../operators/models.ts";
-import { unpackRows } from "../../operators/packed-rows.ts";
+import { joinRows, type PackedRows, unpackRows } from "../../operators/packed-rows.ts";
 import type { Arrival, FrameLog, StreamFrame } from "../../operators/retain/stream-frame.ts";
 import { InputError } from "../errors.ts";
 import { floatsOf } from "./bytes.ts";
@@ -216,9 +216,10 @@ export class StoreReader implements MemoryReader, FrameLog {
     return row && viewpointOf(row);
   }
 
-  regionVectors(id: string): Float32Array[] | undefined {
-    const tiles = this.tables.tileVectors.get(momentOf(id, "k"));
-    return tiles && [...(this.pictureVectors(id) ?? []), ...unpackRows(tiles)];
+  regionVectors(id: string): PackedRows | undefined {
+    const key = momentOf(id, "k");
+    const [views, tiles] = [this.tables.pictureVectors.get(key), this.tables.tileVectors.get(key)];
+    return views && tiles && joinRows(views, tiles);
   }
 
   mapInfo(untilMs: number, frame?: string): MapInfo | undefined {
@@ -230,8 +231,8 @@ export class StoreReader implements MemoryReader, FrameLog {
       keyframeId: id,
       timeMs,
       viewpoint: this.viewpoint(id) as Viewpoint,
-      detections: this.detections(id) ?? [],
-      looks: this.regionVectors(id) ?? [],
+      detections: this.detections(id),
+      looks: unpackRows(this.regionVectors(id) as PackedRows),
       tokens: kinds.includes("latent") ? this.visualTokens(id) : undefined,
     }));
   }

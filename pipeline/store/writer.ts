@@ -161,10 +161,10 @@ export class StoreWriter extends StoreReader implements MemoryWriter {
     });
   }
 
-  saveDetections(id: string, found: readonly Detection[]): Promise<void> {
+  saveDetections(id: string, found: readonly Detection[] | undefined): Promise<void> {
     const key = momentOf(id, "k");
     return this.commit(({ detections, queue }) => {
-      detections.putSync(key, [...found]);
+      if (found) detections.putSync(key, [...found]);
       queue.removeSync(["detect", ...key]);
     });
   }

@@ -1,8 +1,8 @@
 import sharp from "sharp";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { distanceM, floorDistanceM } from "../../operators/locate/geometry.ts";
 import { dispatch } from "../../pipeline/protocol/dispatch.ts";
-import { viewOf, walls } from "../support/room.ts";
+import { block, viewOf, walls } from "../support/room.ts";
 import { roomDevice, thingAt } from "../support/room-device.ts";
 
 /** Along one wall of a room 8 m by 4 m, looking across it. */
@@ -128,6 +128,23 @@ test("explore does not send a robot back to a frontier that gave no depth", asyn
   await walk([viewOf(walls(8, 4), raised(next.positionM), raised(next.towardM))], { depth: false });
   expect((await ask(verbs, "map")).frontiers.map(({ towardM }) => towardM)).toContainEqual(next.towardM);
   expect((await ask(verbs, "explore", "Where is the crate?")).next?.towardM).not.toEqual(next.towardM);
+});
+
+test("explore does not drive off because time ran out", async () => {
+  const { verbs, walk } = await roomDevice();
+  await walk(pass([], 1, 2));
+  const slow = new Promise((resolve) => setTimeout(resolve, 50));
+  vi.spyOn(verbs.options.models, "holdDeliberate").mockReturnValue(slow);
+  const reply = await ask(verbs, "explore", { question: "Where is the crate?", deadlineMs: 1 });
+  expect(reply).toMatchObject({ partial: true, found: false, next: null });
+});
+
+test("a thing outlasts a view in which it was hidden", async () => {
+  const { verbs, walk } = await roomDevice();
+  const crate = thingAt("crate", 2, 2.8);
+  await walk(pass([crate], 2, 2));
+  await walk(pass([crate, block([1, 1, 0], [3, 1.1, 2])], 2, 2));
+  expect(await ask(verbs, "where", "crate")).toMatchObject({ found: true, location: { goneSince: null } });
 });
 
 test("each world frame has a map of its own, and a missing one is named", async () => {

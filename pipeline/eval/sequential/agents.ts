@@ -41,6 +41,10 @@ export function agentsFor({ config, log }: Context): OpenAgents {
   };
 }
 
+function noDeadline(): number {
+  return Number.POSITIVE_INFINITY;
+}
+
 function agentsOn(memory: PerceivedWalk, models: Perception): Pick<Agents, "create" | "blind"> {
   const tasks = new Map<string, Task>();
   const taskOf = async (asked: Asked): Promise<Task> => {
@@ -55,12 +59,12 @@ function agentsOn(memory: PerceivedWalk, models: Perception): Pick<Agents, "crea
     return tasks.get(key) as Task;
   };
   return {
-    create: (kind) => new Searcher({ memory, models, taskOf }, kind),
+    create: (kind) => new Searcher({ memory, models, taskOf, leftMs: noDeadline }, kind),
     blind: async ({ question, choices }: Asked): Promise<Reply> => {
       const prompt = { parts: [`${question}\nGive a very brief answer.`] };
       const reading = choices
         ? await lastValueFrom(from(chooseInSteps(models, [], question, choices)))
-        : (await writeBriefly(models, prompt, () => Number.POSITIVE_INFINITY))?.reading;
+        : (await writeBriefly(models, prompt, noDeadline))?.reading;
       return {
         found: !!reading,
         answer: reading?.answer ?? "",

@@ -5,11 +5,12 @@ import { REGIONS } from "../../../operators/locate/regions.ts";
 import type { Observation } from "../../../operators/locate/spatial-memory.ts";
 import type { Viewpoint } from "../../../operators/locate/viewpoint.ts";
 import type { VisualTokens } from "../../../operators/models.ts";
+import { type PackedRows, packRows } from "../../../operators/packed-rows.ts";
 import type { WalkFrame } from "../../poses/walk.ts";
 import { ProgressBar } from "../../progress-bar.ts";
 import type { Perception } from "./cached-models.ts";
 
-type Perceived = Omit<Observation, "timeMs">;
+type Perceived = Omit<Observation, "timeMs"> & { packedLooks: PackedRows };
 
 /** A keyframe's id is its node's number. */
 export class PerceivedWalk {
@@ -34,7 +35,8 @@ export class PerceivedWalk {
         keyframeId: `${nodes.length}`,
         viewpoint: (await frame.viewpoint()) as Viewpoint,
         looks,
-        detections: detects ? await models.detect(image, "deliberate") : [],
+        packedLooks: packRows(looks),
+        detections: detects ? await models.detect(image, "deliberate") : undefined,
         tokens: await models.see(image, "deliberate"),
       });
     }
@@ -50,8 +52,8 @@ export class PerceivedWalk {
     return this.at(id).viewpoint;
   }
 
-  regionVectors(id: string): readonly Float32Array[] {
-    return this.at(id).looks;
+  regionVectors(id: string): PackedRows {
+    return this.at(id).packedLooks;
   }
 
   visualTokens(id: string): VisualTokens | undefined {

@@ -28,6 +28,7 @@ export interface Task {
 export interface Senses {
   memory: PerceivedWalk;
   models: Perception;
+  leftMs(): number;
   taskOf(asked: Asked): Promise<Task>;
 }
 
@@ -121,7 +122,7 @@ export class Searcher implements Agent {
     if (!found) return undefined;
     const [best] = found.views;
     let reading: Reading | undefined;
-    for await ({ reading } of readView(senses, plan, best, () => Number.POSITIVE_INFINITY));
+    for await ({ reading } of readView(senses, plan, best));
     if (!reading) return undefined;
     const { answer, choice, confidence } = reading;
     const { spot } = found;

@@ -78,12 +78,12 @@ test("the map goes oldest first, and gives up tokens, tiles and then the detecto
   expect(
     saved.mock.calls.map(([{ keyframeId, detections, looks, tokens }]) => [
       keyframeId,
-      detections.length,
+      detections?.length,
       looks.length,
       !!tokens,
     ]),
   ).toEqual([
-    ["k1-1", 0, 2, false],
+    ["k1-1", undefined, 2, false],
     ["k1-2", 1, 2, false],
     ["k1-3", 1, 2, false],
     ["k1-4", 1, 8, false],

@@ -7,6 +7,7 @@ import { MAX_OUTLOOKS } from "../../../operators/locate/outlooks.ts";
 import { shelvesInRam } from "../../../operators/locate/shelf.ts";
 import { headOf, whereQuestion } from "../../../operators/locate/sought.ts";
 import { range, scaledRows } from "../../../operators/maths.ts";
+import { understand } from "../../../operators/recall/understand.ts";
 import { unit } from "../../support/fakes.ts";
 
 /** 4 by 4 tokens of two values: each cell's number, and the angle's. */
@@ -43,6 +44,32 @@ test("the object memory keeps the newest view from each pose, though nothing was
     timesOf(viewsAfter("objects", [observation(1, 0.1), observation(2, 0.2), observation(3, 2)])),
   ).toEqual([2, 3]);
 });
+
+test.each(["library", "objects"])(
+  "in %s, a view with an earlier date does not replace a later one",
+  (kind) => {
+    expect(timesOf(viewsAfter(kind, [observation(9, 0.1), observation(1, 0.1)]))).toEqual([9]);
+  },
+);
+
+test.each(["first aid kit", "sunday newspaper", "morning paper", "red crate"])(
+  "where takes %j for a name",
+  (name) => {
+    const asked = {
+      question: whereQuestion(name),
+      memory: "spatial",
+      isLookup: true,
+      nowMs: 1e12,
+      untilMs: 1e12,
+    };
+    expect(understand(asked)).toMatchObject({
+      sought: name,
+      fromMs: -Infinity,
+      toMs: 1e12,
+      parsed: { subject: name, sighting: "latest" },
+    });
+  },
+);
 
 test.each([
   ["library", MAX_LIBRARY_VIEWS],
