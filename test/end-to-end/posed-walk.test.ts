@@ -3,10 +3,10 @@ import { join } from "node:path";
 import sharp from "sharp";
 import { expect, test } from "vitest";
 import { distanceM } from "../../operators/locate/geometry.ts";
+import { remoteVerbs } from "../../pipeline/cli/remote.ts";
 import { lookbackJson, startLookback } from "../support/cli.ts";
 import { tempFolder } from "../support/fakes.ts";
-import { mosquittoClient } from "../support/mosquitto.ts";
-import { MODEL_TIMEOUT_MS } from "../support/real-models.ts";
+import { MODEL_TIMEOUT_MS, testConfig } from "../support/real-models.ts";
 import { describeWithSharedData, SHARED_DATA } from "../support/shared-data.ts";
 
 const WALK = join(SHARED_DATA, "office-walk");
@@ -33,19 +33,16 @@ describeWithSharedData("on a real walk with depth", () => {
     const store = ["--store", tempFolder()];
     const env = { LOOKBACK_STREAM_ENABLED: "false", LOOKBACK_TEXT_ENABLED: "false" };
     const device = startLookback(["run", partOfWalk(["00211", "00353"]), "--mqtt-port", "0", ...store], env);
-    const [, port] = await device.until("stderr", /mqtt:\/\/[\w.]+:(\d+)/);
+    const [url] = await device.until("stderr", /mqtt:\/\/[\w.]+:\d+/);
     await device.until("stdout", /Detected: .*couch/);
-    const request = async (verb: string, payload: object) => {
-      const topics = ["-t", `lookback/default/request/${verb}`, "-e", `lookback/default/response/${verb}`];
-      const flags = ["-V", "311", ...topics, "-m", JSON.stringify(payload)];
-      return JSON.parse(await mosquittoClient("rr", Number(port), flags)).data;
-    };
+    await using verbs = await remoteVerbs(testConfig(), url);
+    const deadlineMs = 120_000;
 
-    const sofa = await request("where", { object: "sofa" });
+    const sofa = await verbs.where({ object: "sofa", deadlineMs });
     expect(distanceM(sofa.positionM, [1.5, -1.1, -0.8])).toBeLessThan(0.7);
-    const { objects } = await request("nearby", { positionM: sofa.positionM, radiusM: 0.1 });
+    const { objects } = await verbs.nearby({ limit: 5, positionM: sofa.positionM, radiusM: 0.1 });
     expect(objects).toMatchObject([{ label: "couch" }]);
-    const giraffe = await request("explore", { question: "Where is the giraffe?" });
+    const giraffe = await verbs.explore({ deadlineMs, question: "Where is the giraffe?" });
     expect(giraffe).toMatchObject({ found: false, next: { frame: "map" } });
 
     const file = join(tempFolder(), "map.png");
