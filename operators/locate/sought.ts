@@ -16,7 +16,7 @@ export interface Sought {
   isNamed(label: string): Promise<boolean>;
 }
 
-/** By the sentence encoder: "sofa" and "couch" pass, and "football table" and "dining table" do not. */
+/** By the sentence encoder, so that "sofa" finds a "couch". */
 const SAME_NAME_COSINE: number = 0.72;
 /** Finding one of these says nothing. */
 const EVERYWHERE: RegExp = /^(?:floor|ground|wall|ceiling)s?$/;

@@ -11,7 +11,11 @@ export async function* searchInSteps(
   limit: number,
   leftMs: () => number,
 ): AsyncGenerator<Draft> {
-  const { witnesses, sight, told } = await route({ ...context, leftMs }, understand(asked));
+  // A map gives one place, and a search wants every event.
+  const { witnesses, sight, told } = await route(
+    { ...context, leftMs, spatialKind: undefined },
+    understand(asked),
+  );
   const lists = (witnesses.length > 0 ? witnesses : [told, sight]).map(
     (witness) => witness?.evidence.slice(0, 2 * limit) ?? [],
   );

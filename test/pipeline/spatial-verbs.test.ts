@@ -147,6 +147,15 @@ test("a thing outlasts a view in which it was hidden", async () => {
   expect(await ask(verbs, "where", "crate")).toMatchObject({ found: true, location: { goneSince: null } });
 });
 
+test("search lists the nearest events of a posed camera, though the thing was not seen", async () => {
+  const { verbs, walk } = await roomDevice();
+  await walk(pass([], 1, 2));
+  expect(await ask(verbs, "search", "Where is the giraffe?")).toMatchObject({
+    found: false,
+    events: [{ camera: "cam0" }],
+  });
+});
+
 test("each world frame has a map of its own, and a missing one is named", async () => {
   const { verbs, walk } = await roomDevice();
   for (const verb of ["where", "explore"])
