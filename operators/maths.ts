@@ -33,6 +33,12 @@ export function mean(values: readonly number[]): number {
   return sum(values) / values.length;
 }
 
+export function meanVector(vectors: readonly Float32Array[]): Float32Array {
+  return (vectors[0] as Float32Array).map(
+    (_, index) => vectors.reduce((total, vector) => total + (vector[index] as number), 0) / vectors.length,
+  );
+}
+
 export function indexOfMax(values: ArrayLike<number>): number {
   let best = 0;
   for (let index = 1; index < values.length; index++) {

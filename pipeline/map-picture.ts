@@ -1,4 +1,5 @@
 /** A floor plan as a picture, seen from above and never mirrored. */
+
 import sharp from "sharp";
 import { BLOCKED, type FloorPlan, FREE, walksOf } from "../operators/locate/floor-plan.ts";
 import { type Frontier, MAX_FRONTIERS } from "../operators/locate/frontiers.ts";
@@ -21,6 +22,7 @@ import {
   TEXT_PT,
 } from "./drawing/shapes.ts";
 import { InputError } from "./errors.ts";
+import { MAP_EDGE_PX } from "./protocol/spatial-requests.ts";
 
 interface MapContents {
   /** Most important first: they have first choice of room for a label. Those off the plan are left out. */
@@ -39,7 +41,6 @@ interface MapPicture {
   downAxis: Vec3;
 }
 
-const MAP_EDGE_PX = { least: 256, most: 2048 } as const;
 const MAX_PNG_BYTES: number = 500_000;
 const MAX_OBJECTS: number = 500;
 /** Anything further than this from the plan would shrink it, and is left out. */

@@ -2,7 +2,7 @@
  * Pooled visual tokens, adapting Uni-NaVid's compression: the newest view whole, recent ones as 2 by 2 tokens,
  * and older ones as one, merged with its like. Its trained attention does not carry over, so a search vector finds them.
  */
-import { dot, range, scaledRows, toUnitLength } from "../maths.ts";
+import { dot, meanVector, range, scaledRows, toUnitLength } from "../maths.ts";
 import type { VisualTokens } from "../models.ts";
 import { type PackedRows, packRows, unpackRows } from "../packed-rows.ts";
 import type { Shelf, Shelves } from "./shelf.ts";
@@ -101,17 +101,11 @@ function coarseCell(cell: number, fineSide: number, coarseSide: number): number 
   return scaled(Math.floor(cell / fineSide)) * coarseSide + scaled(cell % fineSide);
 }
 
-function meanOf(rows: readonly Float32Array[]): Float32Array {
-  return (rows[0] as Float32Array).map(
-    (_, index) => rows.reduce((total, row) => total + (row[index] as number), 0) / rows.length,
-  );
-}
-
 function pooled(trace: Trace, side: number): Trace {
   const rows = unpackRows(trace.tokens);
   if (sideOf(rows) <= side) return trace;
   const cells = range(0, side ** 2).map((coarse) =>
-    meanOf(rows.filter((_, cell) => coarseCell(cell, sideOf(rows), side) === coarse)),
+    meanVector(rows.filter((_, cell) => coarseCell(cell, sideOf(rows), side) === coarse)),
   );
   return { ...trace, tokens: packRows(cells) };
 }

@@ -1,5 +1,5 @@
 /** An adaptation of STC's pruner (Wang et al., 2025): keeps the tokens least like both this frame and the past. */
-import { cosineDistance, range, scaledRows, toUnitLength } from "../maths.ts";
+import { cosineDistance, meanVector, range, scaledRows, toUnitLength } from "../maths.ts";
 import type { VisualTokens } from "../models.ts";
 import type { InputPruning } from "./policy.ts";
 
@@ -22,9 +22,9 @@ export function pruneInput(
 ): { tokens: VisualTokens; history: PruningHistory } {
   const width = values.length / scales.length;
   const rows = scaledRows(values, scales);
-  const mean = meanOf(rows);
+  const mean = meanVector(rows);
   const spatial = toUnitLength(mean);
-  const temporal = history.frames > 0 ? toUnitLength(meanOf(history.means)) : spatial;
+  const temporal = history.frames > 0 ? toUnitLength(meanVector(history.means)) : spatial;
   const { temporalWeight } = pruning;
   const scores = rows
     .map(toUnitLength)
@@ -53,10 +53,4 @@ function withFrame(history: PruningHistory, mean: Float32Array, limit: number | 
   if (limit !== null) return { means: [...history.means, mean].slice(-limit), frames };
   const [running = mean] = history.means;
   return { means: [running.map((old, index) => old + ((mean[index] as number) - old) / frames)], frames };
-}
-
-function meanOf(vectors: readonly Float32Array[]): Float32Array {
-  return (vectors[0] as Float32Array).map(
-    (_, index) => vectors.reduce((total, vector) => total + (vector[index] as number), 0) / vectors.length,
-  );
 }

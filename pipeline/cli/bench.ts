@@ -83,15 +83,11 @@ async function benchPolicies(
 }
 
 async function readFootage(config: Config): Promise<StreamFrame[]> {
-  const memory = await StoreReader.open(config.store, modelStamps(config.models));
-  try {
-    const footage: StreamFrame[] = [];
-    for (const frame of memory.streamFrames()) if (footage.push(frame) === MAX_FOOTAGE_FRAMES) break;
-    if (footage.length === 0) throw new InputError(`the store in ${config.store} has no keyframes to time`);
-    return footage;
-  } finally {
-    await memory.close();
-  }
+  await using memory = await StoreReader.open(config.store, modelStamps(config.models));
+  const footage: StreamFrame[] = [];
+  for (const frame of memory.streamFrames()) if (footage.push(frame) === MAX_FOOTAGE_FRAMES) break;
+  if (footage.length === 0) throw new InputError(`the store in ${config.store} has no keyframes to time`);
+  return footage;
 }
 
 function printResults(results: readonly PolicyFigures[], lengths: number): void {

@@ -48,10 +48,6 @@ async function readMap(config: Config, request: MapRequest): Promise<MapReply> {
     await using device = await remoteVerbs(config, config.mqtt.url);
     return await device.map(request);
   }
-  const memory = await StoreReader.open(config.store, modelStamps(config.models));
-  try {
-    return await mapOf(memory, request);
-  } finally {
-    await memory.close();
-  }
+  await using memory = await StoreReader.open(config.store, modelStamps(config.models));
+  return await mapOf(memory, request);
 }

@@ -27,12 +27,8 @@ async function readStatus(config: Config): Promise<Status> {
     await using device = await remoteVerbs(config, config.mqtt.url);
     return (await device.status()) as Status;
   }
-  const memory = await StoreReader.open(config.store, modelStamps(config.models));
-  try {
-    return statusOf(memory, await hasWriter(config.store), memory.writerReport() as RunReport | undefined);
-  } finally {
-    await memory.close();
-  }
+  await using memory = await StoreReader.open(config.store, modelStamps(config.models));
+  return statusOf(memory, await hasWriter(config.store), memory.writerReport() as RunReport | undefined);
 }
 
 function rowsOf(status: Status): string[][] {

@@ -26,12 +26,8 @@ export function addTimelineCommand(program: Command): void {
     const { config, json } = contextOf(command);
     const request = parseTimelineRequest({ from, to, camera, limit });
     const print = (event: Evidence): void => (json ? printJson(event) : printLine(eventLine(event)));
-    const memory = await StoreReader.open(config.store, modelStamps(config.models));
-    try {
-      if (limit !== undefined) return timelineOf(memory, request).events.forEach(print);
-      for (const event of memory.eventsIn(spanOf(request))) print(evidenceOf(event));
-    } finally {
-      await memory.close();
-    }
+    await using memory = await StoreReader.open(config.store, modelStamps(config.models));
+    if (limit !== undefined) return timelineOf(memory, request).events.forEach(print);
+    for (const event of memory.eventsIn(spanOf(request))) print(evidenceOf(event));
   });
 }

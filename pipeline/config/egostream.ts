@@ -1,5 +1,7 @@
 /** Turns an EgoStream config into the policy that its code would run. */
+
 import type { InputPruning, Retrieval } from "../../operators/retain/policy.ts";
+import { isRecord } from "../is-record.ts";
 import { FRAME_TOKENS, protectedTokens } from "./budget.ts";
 import {
   type EgoStreamCache,
@@ -9,7 +11,7 @@ import {
 } from "./egostream-schema.ts";
 import { blaming, parseOrRefuse } from "./faults.ts";
 import { type PolicyFields, parsePolicyFields } from "./policy-schema.ts";
-import { isSection, type Section } from "./settings-file.ts";
+import type { Section } from "./settings-file.ts";
 
 /** What EgoStream's token counts are measured against. */
 interface Scale {
@@ -26,7 +28,7 @@ const TOKEN_EDGE_PX: number = 32;
 const PROMPT_TOKENS: number = 32;
 
 export function isEgoStreamConfig(content: Section): boolean {
-  return isSection(content.cache);
+  return isRecord(content.cache);
 }
 
 export function fromEgoStream(content: Section): { fields: PolicyFields; budgetTokens: number } {

@@ -5,12 +5,13 @@ import { z } from "zod";
 import { ROLES } from "../../models/manifest.ts";
 import { DEFAULT_POLICY } from "../../operators/retain/presets.ts";
 import { InputError } from "../errors.ts";
+import { isRecord } from "../is-record.ts";
 import { checkBudgetEarly } from "./budget.ts";
 import { isEgoStreamConfig } from "./egostream.ts";
 import { blaming } from "./faults.ts";
 import { isPolicyPath, resolvePolicy } from "./policy.ts";
 import { type Config, configSchema, PROFILES } from "./schema.ts";
-import { isSection, readSettingsFile } from "./settings-file.ts";
+import { readSettingsFile } from "./settings-file.ts";
 
 /** Values by dotted key, such as `mqtt.port`, each with where it came from. */
 type Settings = Map<string, { value: unknown; origin: string }>;
@@ -153,7 +154,7 @@ function withPathsFrom(folder: string, settings: Settings): Settings {
 /** A key left blank counts as not set. */
 function flatten(content: object, origin: string): Settings {
   const entries = Object.entries(content).flatMap(([name, value]): [string, unknown][] =>
-    isSection(value) && !CONFIG_KEYS.has(name)
+    isRecord(value) && !CONFIG_KEYS.has(name)
       ? Object.entries(value).map(([inner, field]) => [`${name}.${inner}`, field])
       : [[name, value]],
   );

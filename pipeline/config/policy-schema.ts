@@ -3,8 +3,8 @@ import { PAIR_SCORERS, type PolicyStep, SCORERS, type Scorer } from "../../nativ
 import { hasOffloadStep, MAX_BUDGET_TOKENS, type Policy } from "../../operators/retain/policy.ts";
 import { BASE_HEADS, BASE_POLICY, BASE_PRUNING, BASE_RETRIEVAL } from "../../operators/retain/presets.ts";
 import { InputError } from "../errors.ts";
+import { isRecord } from "../is-record.ts";
 import { oneOf, onlyKeys, parseOrRefuse, unknownChoice } from "./faults.ts";
-import { isSection } from "./settings-file.ts";
 
 export type PolicyFields = Omit<Policy, "name">;
 
@@ -54,7 +54,7 @@ const STEP_KINDS: readonly string[] = STEP_SCHEMAS.map(({ shape }) => shape.kind
 
 const stepSchema = z.discriminatedUnion("kind", STEP_SCHEMAS, {
   error: ({ input }) =>
-    isSection(input)
+    isRecord(input)
       ? unknownChoice("step kind", input.kind, STEP_KINDS)
       : 'expected a step, as in "kind: intra"',
 });

@@ -4,11 +4,12 @@ import { z } from "zod";
 import type { Policy } from "../../operators/retain/policy.ts";
 import { PRESETS } from "../../operators/retain/presets.ts";
 import { InputError } from "../errors.ts";
+import { isRecord } from "../is-record.ts";
 import { fromEgoStream, isEgoStreamConfig } from "./egostream.ts";
 import { blaming, oneOf, onlyKeys, parseOrRefuse, unknownChoice } from "./faults.ts";
 import { POLICY_SHAPE, type PolicyFields, parsePolicyFields } from "./policy-schema.ts";
 import type { Config } from "./schema.ts";
-import { isSection, readSettingsFile, type Section } from "./settings-file.ts";
+import { readSettingsFile, type Section } from "./settings-file.ts";
 
 export interface ResolvedPolicy {
   policy: Policy;
@@ -90,7 +91,7 @@ function withoutIdleKeys(content: Section): Section {
 function overlay(base: Section, changes: Section): Section {
   const changed = Object.entries(changes).map(([key, value]) => {
     const old = base[key];
-    return [key, isSection(old) && isSection(value) ? { ...old, ...value } : value];
+    return [key, isRecord(old) && isRecord(value) ? { ...old, ...value } : value];
   });
   return { ...base, ...Object.fromEntries(changed) };
 }

@@ -5,11 +5,12 @@ import { PRECISIONS } from "../../models/manifest.ts";
 import { DEFAULT_STAGES, STAGES } from "../../operators/recall/signals.ts";
 import { MAX_BUDGET_TOKENS } from "../../operators/retain/policy.ts";
 import { PROVIDERS } from "../inference/providers.ts";
+import { isRecord } from "../is-record.ts";
 import { baseTopicSchema, topicNameSchema } from "../mqtt/topics.ts";
 import { MAX_DEADLINE_MS } from "../protocol/requests.ts";
 import { endpointSchema } from "./endpoint-schema.ts";
 import { poseSchema } from "./pose-schema.ts";
-import { isSection, type Section } from "./settings-file.ts";
+import type { Section } from "./settings-file.ts";
 
 export const MAX_SOURCES: number = 10_000;
 
@@ -27,7 +28,7 @@ const text = z.string().min(1).max(8192);
 
 /** `resolvePolicy` checks the content. A text that starts with a brace is an inline policy's JSON, not a name. */
 const policy = z.custom<string | Section>(
-  (value) => isSection(value) || text.regex(/^[^{]/).safeParse(value).success,
+  (value) => isRecord(value) || text.regex(/^[^{]/).safeParse(value).success,
   "expected a preset's name, a file's path, or a policy's keys (as valid JSON, outside a file)",
 );
 

@@ -1,14 +1,11 @@
 import { parse, YAMLParseError } from "yaml";
 import { InputError, messageOf } from "../errors.ts";
+import { isRecord } from "../is-record.ts";
 import { readTextFile } from "../text-file.ts";
 
 export type Section = Record<string, unknown>;
 
 const MAX_FILE_BYTES: number = 1024 * 1024;
-
-export function isSection(value: unknown): value is Section {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
 
 export function readSettingsFile(path: string): Section {
   const text = readTextFile(path, MAX_FILE_BYTES).replace(/\r\n?/g, "\n");
@@ -20,6 +17,6 @@ export function readSettingsFile(path: string): Section {
     const line = error instanceof YAMLParseError ? `:${text.slice(0, error.pos[0]).split("\n").length}` : "";
     throw new InputError(`${path}${line}: not valid YAML or JSON: ${messageOf(error)}`);
   }
-  if (!isSection(content)) throw new InputError(`${path}: expected settings, as lines of "key: value"`);
+  if (!isRecord(content)) throw new InputError(`${path}: expected settings, as lines of "key: value"`);
   return content;
 }

@@ -147,3 +147,7 @@ export function scoresOf(outcomes: readonly Outcome[]): Scores {
     medianFreeAnswerMs: median(outcomes.flatMap((outcome) => outcome.free?.tookMs ?? [])),
   };
 }
+
+export function fixed(value: number | null, decimals: number): string {
+  return value?.toFixed(decimals) ?? "-";
+}

@@ -1,6 +1,8 @@
 /** What the pose, depth and intrinsics messages have in common. */
+
 import { z } from "zod";
 import { InputError } from "../errors.ts";
+import { isRecord } from "../is-record.ts";
 
 const STAMP_ERROR: string = 'expected seconds since 1970, an ISO time with its zone, or {"sec", "nanosec"}';
 /** ROS's bridge writes these bare, as Python does, though JSON has no such words. */
@@ -31,14 +33,10 @@ export function jsonObjectOf(payload: Buffer): Record<string, unknown> {
   if (isRosBinary(payload))
     throw new InputError("it is a binary ROS message; set json: true and ros_type for it in the bridge");
   const outer = parsed(payload.toString());
-  const inner = isObject(outer) && Object.keys(outer).length === 1 ? (outer.data ?? outer) : outer;
+  const inner = isRecord(outer) && Object.keys(outer).length === 1 ? (outer.data ?? outer) : outer;
   const value = typeof inner === "string" ? parsed(inner) : inner;
-  if (!isObject(value)) throw new InputError("expected a JSON object");
+  if (!isRecord(value)) throw new InputError("expected a JSON object");
   return value;
-}
-
-export function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 function parsed(text: string): unknown {

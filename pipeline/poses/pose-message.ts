@@ -1,4 +1,5 @@
 /** A pose as plain JSON, or as ROS's PoseStamped, PoseWithCovarianceStamped or Odometry. */
+
 import { z } from "zod";
 import {
   type CameraAxes,
@@ -11,7 +12,8 @@ import type { Pose } from "../../operators/locate/geometry.ts";
 import { onlyKeys, parseOrRefuse } from "../config/faults.ts";
 import { frameNameSchema } from "../config/pose-schema.ts";
 import { InputError } from "../errors.ts";
-import { isObject, jsonObjectOf, stampSchema } from "./message-parts.ts";
+import { isRecord } from "../is-record.ts";
+import { jsonObjectOf, stampSchema } from "./message-parts.ts";
 
 export interface PoseMessage {
   stampUs: number | undefined;
@@ -58,7 +60,7 @@ const rosSchema = z.object({
   }),
   child_frame_id: z.string().default(""),
   pose: z.preprocess(
-    (pose) => (isObject(pose) && "pose" in pose ? pose.pose : pose),
+    (pose) => (isRecord(pose) && "pose" in pose ? pose.pose : pose),
     z.object({ position, orientation }),
   ),
 });

@@ -1,6 +1,8 @@
 /** The parts that every request is made of, with errors that a person can act on. */
+
 import { z } from "zod";
 import { InputError } from "../errors.ts";
+import { isRecord } from "../is-record.ts";
 import type { Transaction } from "./replies.ts";
 
 /** For transactions, ids and camera names. */
@@ -89,8 +91,4 @@ export function parse<Request>(schema: z.ZodType<Request>, value: unknown): Requ
 function firstFew(items: string[], separator: string): string {
   const rest = items.length - MAX_QUOTED_ITEMS;
   return [...items.slice(0, MAX_QUOTED_ITEMS), ...(rest > 0 ? [`and ${rest} more`] : [])].join(separator);
-}
-
-function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }

@@ -13,7 +13,7 @@ import type { Position } from "./replies.ts";
 import { type AskRequest, choicesSchema, MAX_DEADLINE_MS, MAX_QUESTION_CHARS } from "./requests.ts";
 
 const NEARBY = { radiusM: 3, maxRadiusM: 1000, limit: 20, maxLimit: 200 } as const;
-const MAP_EDGE_PX = { least: 256, usual: 1024, most: 2048 } as const;
+export const MAP_EDGE_PX = { least: 256, usual: 1024, most: 2048 } as const;
 
 interface OnMap extends Pick<AskRequest, "transaction"> {
   /** The world frame, if not the one last added to. */

@@ -67,6 +67,10 @@ export class StoreReader implements MemoryReader, FrameLog {
     return this.tables.root.close();
   }
 
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
   /** Vectors from two encoders cannot be compared, so a store stays with those that it began with. */
   checkEncoders(): void {
     for (const role of ["imageText", "text"] as const) {

@@ -1,4 +1,5 @@
 /** The report as text. */
+import { fixed } from "../scoring.ts";
 import type { Accuracy, Report, Row } from "./report.ts";
 import { shortName } from "./taxonomy.ts";
 
@@ -90,10 +91,6 @@ export function notesOf(report: Report): string[] {
         `Failed: ${policy}${budget ? ` @ ${budget}` : ""} on ${stream}: ${error}`,
     ),
   ];
-}
-
-function fixed(value: number | null, decimals: number): string {
-  return value?.toFixed(decimals) ?? "-";
 }
 
 function accuracyText(accuracy: Accuracy | undefined, decimals: number): string {

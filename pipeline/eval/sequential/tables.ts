@@ -1,5 +1,5 @@
 /** A report as rows of text. */
-import { shareText } from "../scoring.ts";
+import { fixed, shareText } from "../scoring.ts";
 import type { FigureName, Figures, Metrics } from "./metrics.ts";
 import type { Cell, Report } from "./report.ts";
 
@@ -123,8 +123,4 @@ function withIntervals(metrics: Metrics): string[] {
     const bounds = metrics.intervals[name]?.map((bound) => fixed(bound, decimals));
     return fixed(metrics[name], decimals) + (bounds ? ` [${bounds.join(", ")}]` : "");
   });
-}
-
-function fixed(value: number | null, decimals: number): string {
-  return value?.toFixed(decimals) ?? "-";
 }
